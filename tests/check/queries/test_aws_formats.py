@@ -250,3 +250,15 @@ def test_a_further_account_reads_through_a_second_role_and_a_buckets_policy():
     found = answers(check(with_components)._run.graph.part(Access), f"{GET} arn:aws:s3:::payments/1")
     indirect = ("AwsRole/api", "ServiceAccount/jobs/worker", "ServiceAccount/shop/api")
     assert found == {"AwsRole/second": "yes", **dict.fromkeys(indirect, "yes, indirect")}
+
+
+def test_a_first_preview_answers_before_there_are_arns():
+    estate = api(allow(GET, OBJECTS)).role("web").bucket("data").bucket("logs")
+    steps = [
+        {"op": "create", "urn": each["urn"], "newState": each | {"id": "", "outputs": {}}}
+        for each in estate.resources
+    ]
+    access = access_in(json.dumps({"steps": steps}))
+    assert answers(access, f"{GET} data") == answers(access, f"{GET} {OBJECTS}") == {"AwsRole/api": "yes"}
+    assert answers(access, f"{GET} logs") == {}
+    assert gained(access, access_in(estate)) == []

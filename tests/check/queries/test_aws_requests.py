@@ -148,12 +148,19 @@ def test_a_keys_policy_must_allow(own, statements, expected):
     assert answers(access_in(estate), "kms:Decrypt key") == expected
 
 
+def test_a_queue_outside_the_inputs_must_allow_another_account():
+    queue = "sqs:SendMessage arn:aws:sqs:eu-west-1:{}:jobs"
+    assert who_can(queue.format(HOME), api(allow("sqs:*"))) == YES
+    assert answers(access_in(api(allow("sqs:*"))), queue.format(AWAY)) == UNKNOWN
+
+
 def test_a_key_outside_the_inputs_may_refuse():
     assert who_can(f"kms:Decrypt {KEY}", api(DECRYPT)) == UNKNOWN
 
 
-def test_a_grant_allows_its_operations():
-    estate = api().aws("kms:Key", "key", {}, arn=KEY)
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_grant_allows_its_operations(is_declared):
+    estate = api().aws("kms:Key", "key", {}, arn=KEY) if is_declared else api()
     estate.aws(
         "kms:Grant", "grant", {"keyId": KEY, "granteePrincipal": arn("api"), "operations": ["Decrypt"]}
     )
@@ -216,6 +223,13 @@ WIDE = {
 def test_a_wildcard_means_any_of_these(case):
     question, estate, expected = WIDE[case]
     assert who_can(question, estate) == expected
+
+
+def test_a_resource_that_is_not_in_the_inputs_is_pointed_out():
+    access = access_in(api(READ).bucket("data"))
+    [note] = access.notes(asked(f"{GET} {DATA}s/*"))
+    assert note.endswith(f"Did you mean {DATA}?")
+    assert access.notes(asked(REPORT)) == []
 
 
 def test_an_action_that_the_inputs_spell_may_be_newer_than_the_data():

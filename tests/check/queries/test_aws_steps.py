@@ -191,6 +191,12 @@ def test_becoming_a_role(case):
     assert others(estate) == expected
 
 
+@pytest.mark.parametrize(("given", "expected"), [("x", YES), ("y", None)])
+def test_an_external_id_can_be_given(given, expected):
+    estate = CHAINS["an external id"][0]
+    assert who_can(QUESTION, estate, context={"sts:ExternalId": given}).get("AwsRole/api") == expected
+
+
 def test_an_administrator_reaches_what_trusts_its_account():
     estate = Estate().role("api").attach("api", "IAMFullAccess")
     estate.role("etl", READ).bucket("data", to(arn("etl"), READ), account=AWAY)

@@ -40,7 +40,7 @@ class KmsKeyPolicy(Thing):
 
 
 @dataclass(eq=False)
-class KmsGrant(Thing):
+class KmsGrant(AwsThing):
     grantee: Value[str]
     key: Value[str]
     operations: Value[list[str]]

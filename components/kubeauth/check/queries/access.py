@@ -17,6 +17,7 @@ from kubeauth.check.queries.realms import (
     REALMS,
     Asked,
     Holder,
+    Keys,
     Question,
     Reason,
     Right,
@@ -53,7 +54,13 @@ class Access:
 
     @cached_property
     def reach(self) -> Reach:
-        steps = (step for realm in self._realms for step in self.graph.part(steps_of, realm.name))
+        return self._reach_given(())
+
+    def _reach_given(self, context: Keys) -> Reach:
+        steps: list[Step] = []
+        for realm in self._realms:
+            given = realm.steps_given if context else None
+            steps += given(self.graph, context) if given else self.graph.part(steps_of, realm.name)
         return Reach(map(_step_as_deployed, steps))
 
     @cached_property
@@ -86,7 +93,8 @@ class Access:
             return self.who_can_become(naming.named(self.subjects, asked.target))
         holders = self.question(asked).holders()
         judged = (each._replace(answer=_as_deployed(each.answer, each.path)) for each in holders)
-        return _listed(self.reach.to(judged).values())
+        reach = self._reach_given(asked.context) if asked.context else self.reach
+        return _listed(reach.to(judged).values())
 
     def who_can_become(self, subjects: Iterable[Subject]) -> list[Way]:
         wanted = dict.fromkeys(subjects)  # in order, since the first of two equal paths is shown

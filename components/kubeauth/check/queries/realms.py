@@ -11,6 +11,7 @@ from kubeauth.check.graph import Graph
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.check.resources import InputError, Position, Resource
 
+Keys = tuple[tuple[str, tuple[str, ...]], ...]
 BECOME = "become"
 """The action of a question whose target is a subject."""
 
@@ -88,7 +89,7 @@ class Asked(NamedTuple):
     target: str
     namespace: str | None = None
     subresource: str | None = None
-    context: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    context: Keys = ()
     """The values of condition keys. Any other key that a caller can influence is unknown."""
 
     @classmethod
@@ -152,6 +153,8 @@ class Realm:
     """Also those with no access. One that only a step names is added."""
     steps: Callable[[Graph], Iterable[Step]]
     """Those that lead to its own subjects, from any realm's but CI's."""
+    steps_given: Callable[[Graph, Keys], Iterable[Step]] | None = None
+    """In place of `steps`, for a question with condition keys."""
     rights: Callable[[Graph, Subject], Iterable[Right]] = _nothing
     """It is asked about every realm's subjects."""
     question: Callable[[Graph, Asked], Question] | None = None

@@ -38,8 +38,8 @@ def key_policy(declared: Declaration) -> Iterator[Thing]:
 
 @adapts("aws:kms/grant:Grant")
 def grant(declared: Declaration) -> Iterator[Thing]:
-    grantee = declared["granteePrincipal"].or_else(ELSEWHERE)
-    yield KmsGrant(declared, grantee, declared["keyId"], declared["operations"], declared["constraints"])
+    grantee, key = declared["granteePrincipal"].or_else(ELSEWHERE), declared["keyId"]
+    yield KmsGrant(declared, home_of(declared), grantee, key, declared["operations"], declared["constraints"])
 
 
 @adapts(EKS)

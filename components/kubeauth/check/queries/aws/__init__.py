@@ -31,8 +31,10 @@ def _limits(graph: Graph) -> Iterator[str]:
 Realm(
     "aws",
     subjects=lambda graph: [each.subject for each in all_principals(graph)],
-    steps=lambda graph: graph.part(all_steps),
+    steps=all_steps,
+    steps_given=all_steps,
     rights=rights_of,
     question=AwsQuestion,
+    notes=lambda graph, asked: AwsQuestion(graph, asked).notes(),
     limits=_limits,
 )

@@ -178,6 +178,14 @@ class Principals:
         self.add(Principal(ANYONE, f"arn:aws:iam::{FILLER}:role/{FILLER}", FILLER, is_guest=True))
 
     @cached_property
+    def sessions(self) -> dict[Subject, list[Principal]]:
+        """Each with its variants. Ask once all are there."""
+        found = defaultdict(list)
+        for each in self.all.values():
+            found[each.known_as].append(each)
+        return found
+
+    @cached_property
     def grants(self) -> list[tuple[Target, Statement]]:
         """What the resources' own policies allow."""
         held = ((target, each.statements.all) for target in self._targets.all for each in target.policies)

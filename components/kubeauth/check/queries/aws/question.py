@@ -11,7 +11,7 @@ from kubeauth.check.queries.aws.naming import placeholders_of
 from kubeauth.check.queries.aws.principals import SOMEBODY, Principals
 from kubeauth.check.queries.aws.searches import Search, applicable
 from kubeauth.check.queries.aws.steps import all_principals
-from kubeauth.check.queries.aws.targets import Target, Targets
+from kubeauth.check.queries.aws.targets import Target, Targets, whole_of
 from kubeauth.check.queries.realms import Asked, Holder, Reason, Right
 from kubeauth.check.resources import InputError
 from kubeauth.facts import values
@@ -48,6 +48,17 @@ class AwsQuestion:
             if target.hidden and self._is_about(target):
                 reason = Reason(f"may be admitted by the policy of {target.title}", target.hidden.resource)
                 yield Holder(SOMEBODY, unknown(target.hidden.text), [reason])
+
+    def notes(self) -> Iterator[str]:
+        """A slip in a name would otherwise look like a resource that few can use."""
+        for pattern in self._searches:
+            whole = whole_of(pattern)
+            if not is_pattern(whole) and self._targets.at(whole) == [None]:
+                near = get_close_matches(
+                    whole, [each.arn for each in self._targets.all if each.service in whole], 1, 0.9
+                )
+                advice = f" Did you mean {self._targets.stable(near[0])}?" if near else ""
+                yield f"{whole} is not in the inputs, so a policy of its own is not seen.{advice}"
 
     def may_be_given_by(self, right: Right) -> bool:
         if not isinstance(right, AwsRight):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from kubeauth.check.answers import NO, YES, Answer
+from kubeauth.check.answers import NO, Answer, yes_if
 from kubeauth.check.graph import Graph
 from kubeauth.check.graph.aws.guesses import OPEN_CONDITION, Guesses, decide
 from kubeauth.check.placeholders import doubt_about
@@ -179,7 +179,7 @@ class Call:
         target, is_at_home = self._policed, _holds(guesses, "home", self._is_at_home)
         if target and target.hidden:
             return (is_at_home and not target.must_allow) or guesses.guess("admits", target.hidden.text)
-        if target and not target.thing.resource.external:
+        if target and target.is_declared:
             return is_at_home and not target.must_allow
         if self._key.startswith("iam:") or self.arn == "*":
             return is_at_home
@@ -191,12 +191,12 @@ class Call:
 
     @cached_property
     def _is_at_home(self) -> Answer:
-        """A resource that is not in the inputs, and whose ARN names no account, is taken to be."""
+        """A resource that is not in the inputs is taken to be, unless its ARN shows otherwise."""
+        same, own = self.graph.part(Accounts).same, self.principal.account
+        if self.target:
+            return same(self.target.account, own)
         named = "".join(self.arn.split(":")[4:5]).replace("aws", "")
-        owner = self.target.account if self.target else named or self.principal.account
-        if owner == self.principal.account and not self.target:
-            return YES
-        return self.graph.part(Accounts).same(owner, self.principal.account)
+        return yes_if(not named or not same(named, own).is_no)
 
     def _is_denied(self, limits: list[list[Found]], guesses: Guesses) -> bool:
         principal, target = self.principal, self._policed

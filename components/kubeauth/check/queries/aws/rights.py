@@ -3,25 +3,25 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from kubeauth.check.answers import NO, YES, Answer, all_of, unknown
 from kubeauth.check.graph import Graph
 from kubeauth.check.graph.aws.guesses import decide
-from kubeauth.check.queries.aws.coverage import AwsRight, Exclusion, Test, applies
+from kubeauth.check.queries.aws.actions import as_aws_spells, common_actions, may_apply
+from kubeauth.check.queries.aws.coverage import AwsRight, Exclusion, Test
 from kubeauth.check.queries.aws.naming import Accounts, placeholders_of, plain
 from kubeauth.check.queries.aws.principals import ANYONE, SOMEBODY, Principal, Principals, commoner
 from kubeauth.check.queries.aws.requests import Call
 from kubeauth.check.queries.aws.searches import resolved
 from kubeauth.check.queries.aws.statements import SECRET, VARIABLE, Held, Statement, is_from_a_secret
-from kubeauth.check.queries.aws.steps import all_steps
+from kubeauth.check.queries.aws.steps import principal_of
 from kubeauth.check.queries.aws.targets import Index, Target, Targets
 from kubeauth.check.queries.realms import Reason
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.check.values import Known
-from kubeauth.facts.aws import catalogue, iam
-from kubeauth.facts.aws.arn_patterns import FILLER, common, covers, is_pattern
+from kubeauth.facts.aws import iam
+from kubeauth.facts.aws.arn_patterns import FILLER, common, is_pattern
 
 _MOST_SHOWN, _MOST_DENYING = 3, 24
 _BY_VARIABLE = unknown("it depends on a policy variable whose value is not known")
@@ -39,10 +39,9 @@ class Part(NamedTuple):
 
 
 def rights_of(graph: Graph, subject: Subject) -> list[AwsRight]:
-    graph.part(all_steps)
+    principal = principal_of(graph, subject)
     if subject == SOMEBODY:
         return list(_of_hidden_policies(graph))
-    principal = graph.part(Principals).all.get(subject)
     if isinstance(subject.key, str) and subject == commoner(subject.key):
         principal = Principal(subject, f"arn:aws:iam::{subject.key}:role/{FILLER}", subject.key)
     return _Rights(graph, principal).all() if principal else []
@@ -115,7 +114,7 @@ class _Rights:
         part = self._denied_by(target, part._replace(actions=asking))
         if target.hidden:
             return [*silent, part._replace(answer=part.answer & unknown(target.hidden.text))]
-        if target.thing.resource.external and (target.must_allow or not is_at_home.is_yes):
+        if not target.is_declared and (target.must_allow or not is_at_home.is_yes):
             doubt = unknown(f"the policy of {target.title} must allow it too, and is not in the inputs")
             return [*silent, part._replace(answer=part.answer & doubt)]
         if is_at_home.is_yes and not target.must_allow:
@@ -184,7 +183,7 @@ class _Rights:
             )
             for part in parts
             for limit in limits
-            if (actions := _common_actions(part.actions, limit.actions))
+            if (actions := common_actions(part.actions, limit.actions))
             for resource, is_both in self._common(part.resource, limit.resource)
         ]
 
@@ -209,7 +208,7 @@ class _Rights:
             is_named = self._is_named(statement, target, how) if target else YES
             if is_named.is_no:
                 continue
-            actions, resources = _spelled_actions(statement), self._resources(statement)
+            actions, resources = as_aws_spells(tuple(statement.actions)), self._resources(statement)
             exclusions = []
             if statement.is_negated("Action"):
                 exclusions, actions = [Exclusion(actions, ("*",))], ("*",)
@@ -221,7 +220,7 @@ class _Rights:
                 is_named &= _BY_VARIABLE
             if target:
                 service = "sts" if target.noun == "role" else target.service
-                actions = _common_actions(actions, (f"{service}:*",))
+                actions = common_actions(actions, (f"{service}:*",))
                 placed = [part for own in target.patterns for e in resources for part in self._common(own, e)]
                 reason = Reason(f"{reason.text} allows it", reason.resource)
             for resource, is_there in placed:
@@ -273,7 +272,7 @@ class _Rights:
             if (holds & is_named).is_no:
                 continue
             tests += (Test("the Deny", "names", ("it",)),) if is_named.is_unknown else ()
-            actions, resources = _spelled_actions(statement), self._resources(statement)
+            actions, resources = as_aws_spells(tuple(statement.actions)), self._resources(statement)
             negations = statement.is_negated("Action"), statement.is_negated("Resource")
             if target and not negations[1]:
                 pairs = [(own, each) for own in target.patterns for each in resources]
@@ -317,7 +316,7 @@ class _Rights:
         actions = tuple(
             each
             for each in part.actions
-            if _may_apply(each, resource) and not any(one.removes(each, resource) for one in exclusions)
+            if may_apply(each, resource) and not any(one.removes(each, resource) for one in exclusions)
         )
         if not actions or answer.is_no:
             return None
@@ -391,7 +390,7 @@ def _all_denials(graph: Graph, pattern: str) -> Exclusion:
     texts = sorted(stable(each.spelled) for one in denials for each in Known(one.body).leaves())
     digest = f"{len(targets)} resources, #{zlib.crc32(ascii(texts).encode()):x}"
     return Exclusion(
-        _as_aws_spells(tuple(actions)), ("*",), (Test("a Deny applies", "in the policies of", (digest,)),)
+        as_aws_spells(tuple(actions)), ("*",), (Test("a Deny applies", "in the policies of", (digest,)),)
     )
 
 
@@ -413,45 +412,3 @@ def _shared(graph: Graph) -> dict[str, dict[Target, None]]:
             if account != target.account:
                 found[account][target] = None
     return found
-
-
-def _spelled_actions(statement: Statement) -> tuple[str, ...]:
-    return _as_aws_spells(tuple(statement.actions))
-
-
-@cache
-def _as_aws_spells(actions: tuple[str, ...]) -> tuple[str, ...]:
-    def spelled(name: str) -> str:
-        known, (service, colon, rest) = (
-            None if is_pattern(name) else catalogue.named(name),
-            name.partition(":"),
-        )
-        return known.name if known else plain(service.lower() + colon + rest).replace("*:*", "*")
-
-    return tuple(sorted({*map(spelled, actions)}))
-
-
-@cache
-def _common_actions(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
-    by_service = defaultdict(list)
-    for each in second:
-        service = each.partition(":")[0]
-        by_service["*" if is_pattern(service) or "${" in each else service].append(each)
-    found = set()
-    for ours in first:
-        service = ours.partition(":")[0]
-        for theirs in second if is_pattern(service) else (*by_service[service], *by_service["*"]):
-            if "${" in ours + theirs or covers(theirs.lower(), ours.lower()):
-                found.add(ours)
-            else:
-                both = common(ours.lower(), theirs.lower())
-                found.update([theirs] if both == (theirs.lower(),) else both)
-    return tuple(sorted(found))
-
-
-def _may_apply(pattern: str, resource: str) -> bool:
-    """One statement often lists the actions and the ARNs of both a bucket and its objects."""
-    if resource == "*" or pattern == "*":
-        return True
-    known = catalogue.matching(pattern)
-    return not known or any(applies(each.forms, resource) for each in known)

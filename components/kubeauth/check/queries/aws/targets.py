@@ -69,6 +69,11 @@ class Target:
         return self.noun != "role" or action.startswith("sts:")
 
     @property
+    def is_declared(self) -> bool:
+        """Otherwise it may have a policy that the inputs lack."""
+        return not (self.thing.resource.external or isinstance(self.thing, KmsGrant))
+
+    @property
     def must_allow(self) -> bool:
         return self.noun in ("key", "role")
 
@@ -122,7 +127,9 @@ class Targets:
             service = "".join(whole.split(":")[2:3])
             if exact := self._by_arn.get(whole):
                 declared = [each for each in exact if not each.thing.resource.external]
-                self._found[whole] = [*(declared or exact[:1]), *self._alike(self._strays[service], whole)]
+                self._found[whole] = list(
+                    dict.fromkeys([*(declared or exact[:1]), *self._alike(self._strays[service], whole)])
+                )
             elif FILLER in _last_part(whole):
                 self._found[whole] = [None]
             else:
@@ -165,7 +172,8 @@ class Targets:
         parts[4] = account if parts[4] == ANY_TEXT else parts[4]
         # Two hidden values need not be the same, but one resource's ARN is the same as itself.
         arn = ":".join(parts).replace(ANY_TEXT, reference_to(len(self.of), "read-part"))
-        if noun == "key" and not isinstance(thing, OwnPolicy):
+        is_referred_to = isinstance(thing, OwnPolicy | KmsGrant)
+        if noun == "key" and not is_referred_to:
             label = None
         target = Target(thing, noun, label or thing.resource.name, whole_of(arn), account, name.spelled)
         self.of[thing] = target
@@ -173,7 +181,7 @@ class Targets:
         self._by_service[target.service].append(target)
         if self._placeholders.is_in(arn):
             self._vague[target.service].append(target)
-        if not isinstance(thing, OwnPolicy) and (label is None or noun == "secret"):
+        if not is_referred_to and (label is None or noun == "secret"):
             own = (label or "").rpartition("/")[2] or f"${{{thing.resource.name}}}"
             self._labels[re.split("[/:]", target.arn)[-1]] = own + ("-??????" if noun == "secret" else "")
         return target
@@ -235,11 +243,7 @@ class Targets:
         keys = {each.thing.resource: each for each in self._by_service["kms"]}
         for grant in self._graph.all(KmsGrant):
             found = self._graph.part(Kms).key(grant.key)
-            if found is None:
-                for each in keys.values() if not grant.key.is_literal else ():
-                    doubt = f"which key the grant {grant.resource.name} is for is not known"
-                    each.hidden = each.hidden or Reason(doubt, grant.resource)
-                continue
+            key = keys[found.item.resource] if found else self._key_of(grant)
             grantee = grant.grantee.spelled
             tests = {} if grant.constraints.is_set().is_no else {"kms:EncryptionContextKeys": "false"}
             statement = {
@@ -249,7 +253,17 @@ class Targets:
                 "Condition": {"Null": tests},
             }
             policy = policy_in(grant.grantee.instead(iam.document([statement])))
-            self._set_policy(keys[found.item.resource], grant, policy, f"grant {grant.resource.name}")
+            self._set_policy(key, grant, policy, f"grant {grant.resource.name}")
+
+    def _key_of(self, grant: KmsGrant) -> Target:
+        """One that is not seen to be in the inputs."""
+        arn, home = grant.key.spelled or ANY_TEXT, grant.home
+        if arn.count(":") < 5:
+            arn = f"arn:aws:kms:{home.region.spelled}:{home.account.spelled}:key/{arn}"
+        if known := self._by_arn.get(arn):
+            return known[0]
+        self._strays["kms"].append(self._add(grant, "key", grant.key.instead(arn.rpartition("/")[2]), arn))
+        return self.of[grant]
 
 
 def _may_start_alike(first: str, second: str) -> bool:

@@ -1,7 +1,7 @@
 """One principal assumes a role, in its own account or in another."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from kubeauth.check.answers import YES, unknown
 from kubeauth.check.graph import Graph
@@ -9,7 +9,7 @@ from kubeauth.check.graph.ci.subjects import system_of
 from kubeauth.check.model.aws import IamRole, principals_of
 from kubeauth.check.queries.aws.naming import placeholders_of, plain
 from kubeauth.check.queries.aws.principals import ANYONE, Principal, Principals
-from kubeauth.check.queries.aws.requests import Call, Verdict, may
+from kubeauth.check.queries.aws.requests import Call, Context, Verdict, may
 from kubeauth.check.queries.aws.statements import SECRET, Statement, for_action
 from kubeauth.check.queries.aws.steps.irsa import is_for_a_cluster
 from kubeauth.check.queries.aws.steps.pairs import Pairs
@@ -23,8 +23,8 @@ from kubeauth.facts.aws.arn_patterns import is_pattern
 _ASSUME, _TAG = iam.ASSUME_ROLE.lower(), iam.TAG_SESSION.lower()
 
 
-def assumes(graph: Graph, caller: Principal, role: Target) -> Verdict:
-    verdict = Call(graph, caller, iam.ASSUME_ROLE, role.arn, role).verdict()
+def _assumes(graph: Graph, given: Context, caller: Principal, role: Target) -> Verdict:
+    verdict = Call(graph, caller, iam.ASSUME_ROLE, role.arn, role, given).verdict()
     if verdict.answer.is_no or not caller.passes_tags:
         return verdict
     tags = {f"aws:requesttag/{key}".lower(): value for key, value in caller.tags.items()}
@@ -32,7 +32,7 @@ def assumes(graph: Graph, caller: Principal, role: Target) -> Verdict:
     return verdict._replace(answer=verdict.answer & tagging.verdict().answer)
 
 
-def steps(graph: Graph) -> Iterator[Step]:
+def steps(graph: Graph, given: Context) -> Iterator[Step]:
     principals = graph.part(Principals)
     trusting = [
         (role, each)
@@ -42,14 +42,11 @@ def steps(graph: Graph) -> Iterator[Step]:
     wide = (role for role, each in trusting if each.is_for_anyone or each.named.accounts)
     only_read = (each for each in graph.part(Targets).all if each.hidden and each.noun == "role")
     roles = list(dict.fromkeys([*wide, *(each for each in only_read if each.thing.resource.external)]))
-    pairs = Pairs(graph, (_ASSUME, _TAG), roles, lambda *pair: assumes(graph, *pair), "can assume {}")
+    pairs = Pairs(graph, (_ASSUME, _TAG), roles, partial(_assumes, graph, given), "can assume {}")
     yield from pairs.steps({each: YES for each in principals.all.values() if not each.is_guest})
-    sessions = defaultdict(list)
-    for each in principals.all.values():
-        sessions[each.known_as].append(each)
     named = ((role, subject) for role, each in trusting for subject in _singled_out(graph, each))
     for role, subject in dict.fromkeys(named):
-        for caller in sessions[subject]:
+        for caller in principals.sessions[subject]:
             yield from pairs.pair(caller, role)
     yield from _federated(graph)
 

@@ -43,13 +43,14 @@ def steps(graph: Graph) -> Iterator[Step]:
 def _to_names(graph: Graph) -> Iterator[Step]:
     principals, placeholders = graph.part(Principals), placeholders_of(graph)
     names = {subject: value for _, each in principals.grants for subject, value in each.mentioned.items()}
-    listed, compared = [each for each in principals.all.values() if each.subject.is_listed], 0
+    listed, compared = [each for each in principals.all.values() if each.known_as.is_listed], 0
     for subject, value in names.items():
         if subject.resource or subject.kind in ("AwsAccount", "AwsService") or subject not in principals.all:
             continue
         reason = Reason(f"may be {subject.name}", value.resource)
         if link := declared_as(graph, value):
-            yield Step(principals.of(link.item).subject, subject, reason, link.answer, is_direct=True)
+            for each in principals.sessions[principals.of(link.item).subject]:
+                yield Step(each.subject, subject, reason, link.answer, is_direct=True)
         if value.is_literal:
             continue
         doubt, compared = (
