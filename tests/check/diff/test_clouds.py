@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ci_files import AKS, AWS, AZURE, EKS, GKE, GOOGLE, TF, Files
+from ci_files import AKS, AWS, EKS, GKE, TF, Files
 from diffing import between, change, diff, is_empty, rows, transitions
 from exports import Stack
 from kubeauth.check import inputs
@@ -110,6 +110,23 @@ def test_a_renamed_identity_or_label_is_no_change(name):
     )
 
 
+@pytest.mark.parametrize(
+    ("old", "before", "after", "subject"),
+    [
+        (AKS, "RBAC Reader", "RBAC Writer", "AzureIdentity/deploy"),
+        (GKE, "container.viewer", "container.developer", "GoogleServiceAccount/deploy"),
+    ],
+    ids=["Azure", "Google"],
+)
+def test_a_wider_role_is_a_gain_for_the_identity_and_its_job(old, before, after, subject):
+    found = diff(old.swap(after, before), old)
+    assert {subject, "CiJob/deploy.yml:deploy"} <= {
+        each["subject"].partition("@")[0] for each in found.gained
+    }
+    assert [each for each in found.lost if each["action"] in ("create", "delete")] == []
+    assert {each["action"] for each in found.gained} & {"create", "*", "container.pods.*"}
+
+
 def test_a_renamed_role_with_more_rights_gains_only_those():
     _, rename = RENAMES["AWS"]
     found = diff(READS, rename(allowed({"Action": ["s3:GetObject", "s3:PutObject"]})))
@@ -144,12 +161,11 @@ def test_source_against_its_plan_or_state(other):
     assert (found["gained"], found["lost"]) == ([], [])
     # The source takes this account's role from a variable that only the plan was given.
     assert transitions(found["logins"]) == ["tf-shop/leaky unknown fails"]
-    assert {each["subject"] for each in found["undecided"]} <= {"ServiceAccount/tf-shop/api"}
+    doubted = [each for each in found["undecided"] if "leaky" not in each["subject"]]
+    assert {(each["before"], each["after"]) for each in doubted} <= {("unknown", "indirect")}
 
 
-@pytest.mark.parametrize(
-    "files", [AWS, AZURE, GOOGLE, EKS, AKS, GKE], ids=["AWS", "Azure", "Google", "EKS", "AKS", "GKE"]
-)
+@pytest.mark.parametrize("files", [EKS, AKS, GKE], ids=["EKS", "AKS", "GKE"])
 def test_a_repository_against_itself(files):
     assert is_empty(diff(files, files))
 

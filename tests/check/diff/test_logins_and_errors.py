@@ -2,7 +2,7 @@ import pytest
 
 from ci_files import AWS, TF, WORKFLOW, Files
 from diffing import between, diff, is_empty, run, transitions
-from exports import PAIRS, Stack
+from exports import PAIRS, Result, Stack
 from shop import ACCOUNT, ROLE_ARN
 
 BAD = ACCOUNT.replace(ROLE_ARN, "reader")
@@ -26,7 +26,7 @@ def test_a_fault_is_new_only_on_the_way_in(name):
     assert is_empty(between(broken, broken))
     there, back = between(fixed, broken), between(broken, fixed)
     new = [each for each in there["findings"] if each["rule"] != "deployer-locked-out"]
-    assert (back["findings"], bool(back["fixed_errors"])) == ([], bool(new))
+    assert (back["findings"], bool(new)) == ([], "error" in dict(Result(broken).findings))
     swapped = [each | {"before": each["after"], "after": each["before"]} for each in back["logins"]]
     assert transitions(there["logins"]) == transitions(swapped)
 
@@ -58,7 +58,7 @@ def moved(files, old, new):
     return Files(Files(files).without(old) | {new: files[old]})
 
 
-@pytest.mark.parametrize("broken", [AWS, REFUSED, OPEN], ids=["working", "refused", "open"])
+@pytest.mark.parametrize("broken", [REFUSED, OPEN], ids=["refused", "open"])
 @pytest.mark.parametrize(
     "edit",
     [

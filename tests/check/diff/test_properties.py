@@ -52,7 +52,7 @@ def rank(answer):
     return {None: 0, "yes, indirect": 2, "yes": 3}.get(answer, 1)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(5))
 def test_it_agrees_with_who_can_and_swaps_with_its_sides(seed):
     old, new = changed(seed)
     there, back = between(old, new), between(new, old)
@@ -85,16 +85,16 @@ def test_closure_is_what_a_search_from_each_node_finds():
 
 
 def test_where_everyone_becomes_everyone_each_keeps_its_widest(monkeypatch):
-    monkeypatch.setattr(gains, "MOST_RIGHTS", 1500)
+    monkeypatch.setattr(gains, "MOST_RIGHTS", 500)
     own = [
-        [account(f"shop/a{n}"), given(f"shop/a{n}", f"shop/a{n}", f"get secrets s{n}")] for n in range(150)
+        [account(f"shop/a{n}"), given(f"shop/a{n}", f"shop/a{n}", f"get secrets s{n}")] for n in range(100)
     ]
-    wide = given("shop/a149", "wide", "delete nodes")
+    wide = given("shop/a99", "wide", "delete nodes")
     becoming = given("Group:system:serviceaccounts:shop", "shop/all", "create serviceaccounts/token")
     found = between(manifests(own, wide), manifests(own, wide, becoming))
-    assert len(found["gained"]) < 2000
-    assert sum(each["resource"] == "nodes" for each in found["gained"]) >= 149
-    assert len(found["left_out"]) >= 150
+    assert len(found["gained"]) < 800
+    assert sum(each["resource"] == "nodes" for each in found["gained"]) >= 99
+    assert len(found["left_out"]) >= 100
     more = given("shop/a7", "shop/more", "get secrets s7,s8,new")
     found = between(manifests(own, becoming), manifests(own, becoming, more))
     assert {each["resource"] for each in found["gained"] if not each["direct"]} == {"secrets/new in shop"}

@@ -28,7 +28,6 @@ from kubeauth.check.queries.diff.sides import Side
 from kubeauth.check.queries.kubernetes.people import ACCOUNTS, AUTHENTICATED, UNAUTHENTICATED
 from kubeauth.check.queries.realms import Right
 from kubeauth.check.queries.subjects import Subject
-from kubeauth.check.resources import Resource
 
 Otherwise = Literal["no", "unknown", "indirect"]
 """What the other side says of the same access."""
@@ -49,8 +48,6 @@ class Gain(NamedTuple):
     otherwise: Otherwise
     doubted: Held | None
     """Set if the other side has the very same right for it, in doubt."""
-    named_by: Sequence[Resource | None]
-    """What puts the subject in the inputs."""
 
 
 class _Part(NamedTuple):
@@ -102,10 +99,10 @@ class Comparison:
                 held = self._way(side, identity, level, number)
                 assert held
                 doubted = doubted_at and self._way(other, identity, doubted_at, number)
-                named_by = [held.way.subject.resource]
-                if not (named_by[0] or identity in self._held[other]):
-                    named_by = _leading_to(side, held.way.subject)
-                found.listed.append(Gain(held.way.subject, right, held, otherwise, doubted, named_by))
+                # An outsider had what no input gives it, also before an input named it.
+                is_declared = held.way.subject.resource or any(each.resource for each in held.path)
+                if is_declared or identity in self._held[other]:
+                    found.listed.append(Gain(held.way.subject, right, held, otherwise, doubted))
             if rest:
                 found.left_out[self._subjects[side, identity][0]] = rest
         found.share = _fair_share(
@@ -171,11 +168,6 @@ class Comparison:
             otherwise = "unknown"
         in_doubt = POSSIBLY_DIRECT if level.is_direct else POSSIBLE
         return _Part(level, number, right, otherwise, in_doubt if others[in_doubt] >> number & 1 else None)
-
-
-def _leading_to(side: Side, subject: Subject) -> list[Resource | None]:
-    steps = side.access.reach.arriving.get(subject, [])[:_MANY]
-    return [each for step in steps for each in (step.reason.resource, step.source.resource)]
 
 
 def _news(ours: Holding, theirs: Holding) -> Iterator[int]:

@@ -83,7 +83,7 @@ class Identities:
         for realm in {*old, *new}:
             names, may_trade = old[realm] | new[realm], realm != "kubernetes"
             firm = {each for each in names - loose if not _NOT_A_REAL_NAME.search(each)}
-            if are_stages(*sides) and len(old[realm] ^ new[realm]) == 2 and not may_trade:
+            if are_stages(*sides) and not may_trade:
                 firm = set()  # one of them may know the cluster only by its provider
             if names != firm and (old[realm] != new[realm] or (may_trade and len(names) > 1)):
                 before = self._contents(self.old, realm, old[realm])

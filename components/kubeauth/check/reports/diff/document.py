@@ -61,7 +61,7 @@ def between(before: Checked, after: Checked, notes: Iterable[str] = ()) -> Chang
         "lost": lost.decided,
         "logins": changed.decided,
         "findings": [machine.finding(each) for each in findings],
-        "fixed_errors": sum(not gaps[new].hiding(each.fault.resources) for each in faults.old),
+        "fixed_errors": _fixed(faults.old, pairs, gaps[new]),
         "undecided": [*gained.undecided, *lost.undecided],
         "undecided_logins": changed.undecided,
         "left_out": [
@@ -94,6 +94,12 @@ def _lockouts(
         if not is_waived and (found := lockouts.lockout(before, after, inputs)):
             is_hidden = after.proof.verdict != "fails" and gaps.hiding(found.through)
             yield from () if is_hidden else [found.fault(after)]
+
+
+def _fixed(gone: Iterable[errors.Error], pairs: Pairing[Proved], gaps: Gaps) -> int:
+    """One that can no longer be seen may still be there."""
+    doubted = {old.proof.resource for old, new in pairs.pairs if new.proof.verdict == "unknown"}
+    return sum(not (each.login in doubted or gaps.hiding(each.fault.resources)) for each in gone)
 
 
 def _findings(after: Checked, faults: list[Fault]) -> list[Finding]:

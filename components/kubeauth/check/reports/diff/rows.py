@@ -34,11 +34,11 @@ def of_access(gains: Gains, change: str, gaps: Gaps, is_staged: bool) -> Rows:
     """`gaps` are those of the side that lacks the access."""
     rows, shown = Rows(), cache(line)
     for gain in sorted(gains.listed, key=_widest_first):
-        subject, right, held, _, doubted, named_by = gain
+        subject, right, held, _, doubted = gain
         if doubted and rows.is_only_a_chart(doubted.answer.doubts, [each.resource for each in doubted.path]):
             continue
         path = held.path
-        hiding = gaps.hiding([*named_by, *(each.resource for each in path)])
+        hiding = gaps.hiding([subject.resource, *(each.resource for each in path)])
         gap = hiding or gaps.new_root
         here = "unknown" if held.answer.is_unknown else "yes" if held.way.is_direct else "indirect"
         there = "unknown" if gap or doubted else gain.otherwise
