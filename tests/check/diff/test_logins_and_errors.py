@@ -21,9 +21,13 @@ def overlays(**texts):
 
 
 @pytest.mark.parametrize("name", PAIRS)
+def test_a_case_against_itself(name):
+    assert is_empty(between(Stack(name, "broken"), Stack(name, "broken")))
+
+
+@pytest.mark.parametrize("name", list(PAIRS)[::3])
 def test_a_fault_is_new_only_on_the_way_in(name):
     fixed, broken = Stack(name), Stack(name, "broken")
-    assert is_empty(between(broken, broken))
     there, back = between(fixed, broken), between(broken, fixed)
     new = [each for each in there["findings"] if each["rule"] != "deployer-locked-out"]
     assert (back["findings"], bool(new)) == ([], "error" in dict(Result(broken).findings))

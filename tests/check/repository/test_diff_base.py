@@ -128,6 +128,17 @@ def test_ignored_files_count_on_a_side_as_they_do_in_a_check(shop):
     assert (done.changed, done.unread) == ([], [])
 
 
+def test_what_a_sparse_checkout_leaves_out_is_not_lost(shop):
+    shop.commit(AWS | {"k8s/a.yaml": ACCOUNT}).commit({"k8s/a.yaml": f"{ACCOUNT}# edited\n"})
+    shop.git("sparse-checkout", "set", "infra", ".github")
+    assert (Path("k8s").exists(), diff(shop.write(REFUSED), base="HEAD~").changed) == (False, BROKEN)
+
+
+def test_a_copy_without_a_remote_is_of_the_same_repository(shop, tmp_path):
+    shutil.copytree(shop.write(AWS).folder, tmp_path / "copy", ignore=shutil.ignore_patterns(".git"))
+    assert shop.run("diff", "../copy", ".").out == "No change in access or logins.\n"
+
+
 def test_a_link_leads_to_the_earlier_file(shop):
     shop.write(AWS.without(TF) | {"shared/ci.txt": AWS[TF], "infra/empty.tf": ""})
     Path(TF).symlink_to(shop.folder / "shared/ci.txt")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from kubeauth.check import engine
 from kubeauth.check.inputs import NothingRead, files, folder_meant
+from kubeauth.check.inputs.ci import remotes
 from kubeauth.check.inputs.declarations import Input
 from kubeauth.check.inputs.history import earlier
 from kubeauth.check.inputs.repository import git_top
@@ -145,15 +146,24 @@ def _root_of(name: str) -> str:
 
 
 def _for_side(options: argparse.Namespace, name: str) -> argparse.Namespace:
-    """A stack may be given for a folder of the other side."""
-    others = [_absolute(each) for each in options.inputs if each != name]
+    """A stack may be given for a folder of the other side, and only that side may have a git remote."""
+    own, others = _absolute(name), [_absolute(each) for each in options.inputs if each != name]
     folders = {each: _absolute(each.rpartition("=")[0]) for each in options.stack or () if "=" in each}
     theirs = {
         each
         for each, folder in folders.items()
-        if any(map(folder.is_relative_to, others)) and not folder.is_relative_to(_absolute(name))
+        if any(map(folder.is_relative_to, others)) and not folder.is_relative_to(own)
     }
-    return _with(options, stack=[each for each in options.stack or () if each not in theirs])
+    repository = options.repository
+    if others and not (repository or _repository_of(own)):
+        repository = _repository_of(others[0])
+    stacks = [each for each in options.stack or () if each not in theirs]
+    return _with(options, stack=stacks, repository=repository)
+
+
+def _repository_of(folder: Path) -> str | None:
+    found = (remotes.of(folder, system, None) for system in ("github", "gitlab"))
+    return next((f"{each.host}/{each.path}" for each in found if each.path), None)
 
 
 def _absolute(name: str | Path) -> Path:

@@ -40,8 +40,9 @@ class Earlier:
     def add(self, top: Path, commit: str) -> None:
         """The repository itself, or a submodule."""
         git = Git(top)
-        entries = {path: each for path, each in git.entries(commit).items() if _is_ordinary(path)}
-        touched = git.touched_since(commit)
+        touched, left_out = git.touched_since(commit), git.left_out()
+        stored = git.entries(commit).items()
+        entries = {path: each for path, each in stored if _is_ordinary(path) and path not in left_out}
         self.place_of(top).mkdir(parents=True, exist_ok=True)
         self._add_files(
             git, {path: each for path, each in entries.items() if each.mode != SUBMODULE}, touched
@@ -54,12 +55,12 @@ class Earlier:
         _make_repository(git, self.place_of(top), list(entries), ignored if has_other_rules else [])
 
     def _add_files(self, git: Git, entries: Mapping[str, Entry], touched: set[str]) -> None:
-        """What is unchanged comes from the work tree, and so is decrypted, or left out, as it is there."""
+        """What is unchanged comes from the work tree, and so is decrypted as it is there."""
         stored = [path for path, each in entries.items() if path in touched or each.mode == LINK]
         for folder in {PurePosixPath(path).parent for path in entries}:
             self.place_of(git.top / folder).mkdir(parents=True, exist_ok=True)
         for path in entries.keys() - stored:
-            with suppress(FileNotFoundError):  # the checkout is sparse
+            with suppress(FileNotFoundError):  # git was told to assume that it is unchanged
                 shutil.copy(git.top / path, self.place_of(git.top / path))
         filtered = git.filtered(stored)
         links = {}

@@ -12,8 +12,8 @@ from kubeauth.check.terminal import plain
 
 LINK, SUBMODULE, PROGRAM = "120000", "160000", "100755"
 _QUIET = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
-# A hook gets these. They would point every command at the hook's repository and index.
-_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# These would point every command at one repository, such as that of a hook which runs us.
+_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG")
 _WHOLE_HISTORY = "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
 _BLOBS_AT_ONCE = 500
 
@@ -31,7 +31,7 @@ class Git:
         self, *words: str, given: bytes = b"", settings: Mapping[str, str] | None = None
     ) -> "subprocess.CompletedProcess[bytes]":
         flags = [word for pair in {**_QUIET, **(settings or {})}.items() for word in ("-c", "=".join(pair))]
-        environment = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+        environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
         environment |= {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
         try:
             command = ["git", *flags, *words]
@@ -84,6 +84,11 @@ class Git:
         without_filters = dict.fromkeys(names, "")
         words = ("diff-index", "-z", "--name-only", "--no-renames", "--ignore-submodules=all", commit, "--")
         return set(self.listed(*words, settings=without_filters))
+
+    def left_out(self) -> set[str]:
+        """What a sparse checkout does not have in its work tree."""
+        marked = (each[2:] for each in self.listed("ls-files", "-z", "-t") if each.startswith("S "))
+        return {each for each in marked if not os.path.lexists(self.top / each)}
 
     def filtered(self, paths: Sequence[str]) -> dict[str, str]:
         """Those that are stored in another form, as by git-crypt or LFS, with the name of the filter."""
