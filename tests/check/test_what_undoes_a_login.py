@@ -36,7 +36,6 @@ AZURE_SKIP = "azure.workload.identity/skip-containers"
         (associated, {"AWS_WEB_IDENTITY_TOKEN_FILE": "/token"}, "unknown"),
         (gke, {"CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE": "/key.json"}, "unknown"),
         (aks, {"AZURE_FEDERATED_TOKEN_FILE": "/token"}, "unknown"),
-        (aks, {"AZURE_FEDERATED_TOKEN_FILE": "/var/run/secrets/azure/tokens/azure-identity-token"}, "works"),
     ],
 )
 def test_a_variable_that_may_lead_elsewhere(make, variables, outcome):

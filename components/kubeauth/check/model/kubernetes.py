@@ -1,6 +1,7 @@
 """Kubernetes objects, as the API server would get them, whatever declares them."""
 
 import base64
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
@@ -243,24 +244,23 @@ class Workload(KubeObject):
         found = (each.variable(name) for each in self.containers)
         return next((each for each in found if not isinstance(each, Absent)), Absent())
 
-    def skips_every_container(self, annotation: str, separator: str) -> Answer:
-        return self._skips(annotation, separator, [each.body["name"] for each in self.containers])
-
-    def keeps_main_container(self, annotation: str, separator: str) -> Answer:
+    def keeps_main_container(self, annotation: str, split: Callable[[str], list[str]]) -> Answer:
         """Never no: only a sidecar may be meant to log in."""
-        names = [each.body["name"] for each in self.containers]
         meant = self.pod_annotations["kubectl.kubernetes.io/default-container"].or_else(self.name)
-        main = [each for each in names if each.equals(meant).is_yes] or names[:1]
-        return (~self._skips(annotation, separator, main)).or_doubt(
+        main = [each for each in self.containers if each.body["name"].equals(meant).is_yes]
+        return (~self.skips(main or self.containers[:1], annotation, split)).or_doubt(
             f"{annotation} leaves the main container of {self.resource.name} without the identity"
         )
 
-    def _skips(self, annotation: str, separator: str, names: list[Value[str]]) -> Answer:
+    def skips(
+        self, containers: list[Container], annotation: str, split: Callable[[str], list[str]]
+    ) -> Answer:
+        """Whether the pod's annotation lists them all. Each webhook has its own way to `split` that."""
         listed = self.pod_annotations[annotation]
         if not isinstance(listed, Known):
             return listed.is_set()
-        skipped = [each.strip() for each in listed.spelled.split(separator)]
-        return yes_if(bool(names)) & all_of(each.is_one_of(skipped) for each in names)
+        skipped = split(listed.spelled)
+        return yes_if(bool(containers)) & all_of(each.body["name"].is_one_of(skipped) for each in containers)
 
 
 @dataclass(eq=False)

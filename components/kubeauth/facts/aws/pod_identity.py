@@ -14,6 +14,7 @@ NAMESPACE_TAG = "kubernetes-namespace"
 ACCOUNT_TAG = "kubernetes-service-account"
 AGENT_VARIABLES = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
 """The webhook sets neither in a container that has one."""
+AUDIENCE = "pods.eks.amazonaws.com"
 TOKEN_FILE = "/var/run/secrets/pods.eks.amazonaws.com/serviceaccount/eks-pod-identity-token"
 ECS_VARIABLE = "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"
 """The SDKs prefer it to the agent's address."""

@@ -2,6 +2,7 @@
 
 import re
 
+from kubeauth.facts import go_texts
 from kubeauth.facts.values import matching
 
 TOKEN_LIFETIMES = range(3600, 86401)
@@ -38,7 +39,7 @@ def issuer(value: object) -> str:
 
 
 def is_token_lifetime(seconds: str) -> bool:
-    return seconds.isdecimal() and len(seconds) < 20 and int(seconds) in TOKEN_LIFETIMES
+    return (go_texts.integer(seconds) or 0) in TOKEN_LIFETIMES
 
 
 def digest(value: str) -> str:

@@ -22,7 +22,8 @@ from kubeauth.check.graph.operators.uses import all_uses
 from kubeauth.check.model.aws import IamRole, OidcProvider, conditions_of, without_scheme
 from kubeauth.check.model.clusters import NOWHERE, Cluster
 from kubeauth.check.model.kubernetes import ServiceAccount, Workload
-from kubeauth.check.values import ELSEWHERE, Absent, Hidden, Known, Value
+from kubeauth.check.values import ABSENT, ELSEWHERE, Absent, Hidden, Known, Value
+from kubeauth.facts.addons.aws import eks_webhook
 from kubeauth.facts.aws import arns, irsa
 from kubeauth.facts.aws.iam_conditions import like
 from kubeauth.facts.kubernetes import names
@@ -100,7 +101,7 @@ class IrsaLogin(AwsLogin):
     ) -> "IrsaLogin":
         """The login that the account's token would have with this role."""
         login = cls(graph, account)
-        login.role_link, login.is_injected, login.own_tokens = Link(role), True, []
+        login.role_link, login.is_injected = Link(role), True
         if audience:
             login.audiences = [(Known(audience), True)]
         return login
@@ -115,8 +116,14 @@ class IrsaLogin(AwsLogin):
         return tokens.own_roles(self.workloads)
 
     @cached_property
-    def own_tokens(self) -> list[tokens.OwnToken]:
-        return list(tokens.own_tokens(self.workloads, is_injected=self.is_injected))
+    def injected_audience(self) -> Value[str]:
+        given = self.account.annotations[irsa.AUDIENCE_ANNOTATION]
+        usual = irsa.AUDIENCE if isinstance(given, Absent) else eks_webhook.API_SERVER_AUDIENCE
+        return given.or_else(usual) if self.is_injected else ABSENT
+
+    @cached_property
+    def token_files(self) -> list[tokens.TokenFile]:
+        return list(tokens.token_files(self.workloads, eks_webhook.IRSA, self.injected_audience))
 
     @cached_property
     def role_arn(self) -> Value[str]:
@@ -156,29 +163,15 @@ class IrsaLogin(AwsLogin):
     @cached_property
     def audiences(self) -> list[tuple[Value[str], bool]]:
         """Of each token that its pods get, and whether a container is known to use that."""
-        found: dict[str, tuple[Value[str], bool]] = {
-            each.audience.spelled: (each.audience, True)
-            for each in self.own_tokens
-            if isinstance(each.audience, Known)
-        }
+        found: dict[str, tuple[Value[str], bool]] = {}
+        injected = self.injected_audience
         if self.is_injected:
-            injected = self.account.annotations[irsa.AUDIENCE_ANNOTATION].or_else(irsa.AUDIENCE)
-            # The webhook mounts a volume of its own name as it finds it.
-            for volume in (each for workload in self.workloads for each in workload.volumes):
-                if volume["name"].spelled == irsa.TOKEN_VOLUME:
-                    own = volume.at("projected", "sources", 0, "serviceAccountToken", "audience").or_else(
-                        ELSEWHERE
-                    )
-                    found.setdefault(own.spelled, (own, True))
-            paths = [
-                each.variable(irsa.TOKEN_VARIABLE)
-                for workload in self.workloads
-                for each in workload.containers
-            ]
-            is_used = (not paths and not self.graph.part(Unlinked).may_hide_pods_of(self.account)) or any(
-                each.spelled in ("", irsa.TOKEN_FILE) for each in paths
-            )
-            found = {injected.spelled: (injected, is_used), **found}
+            is_shown = any(each.containers for each in self.workloads)
+            is_used = not (is_shown or self.graph.part(Unlinked).may_hide_pods_of(self.account))
+            found[injected.spelled] = (injected, is_used)
+        for each in self.token_files:
+            if isinstance(each.audience, Known) or each.audience is injected:
+                found[each.audience.spelled] = (each.audience, True)
         return list(found.values())
 
     @cached_property

@@ -1,15 +1,17 @@
-"""Containers that set IRSA's variables and project its token themselves, as where there is no webhook."""
+"""The token file that each container reads: its own, or the one that the webhook of EKS gives it."""
 
-import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from kubeauth.check.graph.kubernetes.files import token_source
 from kubeauth.check.model.kubernetes import Container, Workload
-from kubeauth.check.values import ABSENT, ELSEWHERE, Absent, Known, Value
+from kubeauth.check.values import ABSENT, Absent, Known, Value
+from kubeauth.facts.addons.aws import eks_webhook
+from kubeauth.facts.addons.aws.eks_webhook import Injection
 from kubeauth.facts.aws import irsa
 
 
-class OwnToken(NamedTuple):
+class TokenFile(NamedTuple):
     workload: Workload
     container: Container
     path: Value[str]
@@ -27,42 +29,57 @@ def own_roles(workloads: Sequence[Workload]) -> list[tuple[Workload, Value[str]]
         (workload, container.variable(irsa.ROLE_VARIABLE))
         for workload in workloads
         for container in workload.all_containers
-        if all(isinstance(container.entry(each), Known) for each in (irsa.ROLE_VARIABLE, irsa.TOKEN_VARIABLE))
+        if all(sets(container, each) for each in eks_webhook.IRSA.variables)
     ]
 
 
-def own_tokens(workloads: Sequence[Workload], *, is_injected: bool) -> Iterator[OwnToken]:
+def sets(container: Container, *variables: str) -> bool:
+    """Whether `env` is known to have one of them, even an empty one. The webhook does not see `envFrom`."""
+    return any(isinstance(container.entry(each), Known) for each in variables)
+
+
+def is_sent_to_webhook(workload: Workload) -> bool:
+    """Unless it is known not to be."""
+    return not isinstance(workload.pod_labels[eks_webhook.SKIP_LABEL], Known)
+
+
+def _is_changed(workload: Workload, container: Container) -> bool:
+    is_skipped = workload.skips([container], irsa.SKIP_ANNOTATION, eks_webhook.skipped_containers)
+    return is_sent_to_webhook(workload) and not is_skipped.is_yes
+
+
+def gets_mount(workload: Workload, container: Container, injection: Injection) -> bool:
+    seems_done = all(sets(container, *each) for each in (injection.variables, *eks_webhook.SETTINGS))
+    has_one = any(each["name"].spelled == injection.volume_name for each in container.mounts)
+    return _is_changed(workload, container) and not (seems_done or has_one)
+
+
+def gets_volume(workload: Workload, injection: Injection) -> bool:
+    has_one = any(each["name"].spelled == injection.volume_name for each in workload.volumes)
+    return is_sent_to_webhook(workload) and not has_one
+
+
+def token_files(
+    workloads: Sequence[Workload], injection: Injection, audience: Value[str] = ABSENT
+) -> Iterator[TokenFile]:
+    """`audience` is that of the webhook's token, and absent if the webhook does not act for this login."""
+    acts, variable = not isinstance(audience, Absent), injection.variables[1]
     for workload in workloads:
-        has_webhooks_volume = any(each["name"].spelled == irsa.TOKEN_VOLUME for each in workload.volumes)
+        has_usual_volume = acts and gets_volume(workload, injection)
+        volumes = [Known(injection.volume(audience))] if has_usual_volume else []
         for container in workload.all_containers:
-            if not isinstance(container.entry(irsa.TOKEN_VARIABLE), Known):
+            if sets(container, variable):
+                path = container.variable(variable)
+            elif acts and _is_changed(workload, container) and not sets(container, *injection.variables):
+                path = container.body["env"].instead(injection.token_file)
+            else:
                 continue
-            path = container.variable(irsa.TOKEN_VARIABLE)
-            source = _source(workload, container, path)
-            # The webhook adds its volume and its mount, unless the pod has ones like them.
-            is_webhooks = is_injected and path.spelled == irsa.TOKEN_FILE and not has_webhooks_volume
-            if not (is_webhooks and isinstance(source, Absent)):
-                yield OwnToken(workload, container, path, source)
-
-
-def _source(workload: Workload, container: Container, path: Value[str]) -> Value[Any]:
-    parts = (path, container.body["volumeMounts"], *(each["name"] for each in workload.volumes))
-    if hidden := [leaf for each in parts for leaf in each.hidden_parts]:
-        return hidden[0]
-    for mount in sorted(container.mounts, key=lambda each: -len(each["mountPath"].spelled)):
-        inside = posixpath.relpath(
-            posixpath.join("/", path.spelled), posixpath.join("/", mount["mountPath"].spelled)
-        )
-        if inside.startswith(".."):
-            continue
-        file = posixpath.normpath(posixpath.join(mount["subPath"].spelled, inside))
-        volume = next(
-            (each for each in workload.volumes if each["name"].equals(mount["name"]).is_yes), ABSENT
-        )
-        sources = volume["projected"]["sources"]
-        if isinstance(volume, Known) and (not sources.each() or sources.hidden_parts):
-            return sources.instead(ELSEWHERE)
-        return next(
-            (each for each in sources.each() if each["serviceAccountToken"]["path"].spelled == file), ABSENT
-        )
-    return ABSENT
+            mounts = [Known(injection.mount)] if acts and gets_mount(workload, container, injection) else []
+            own_mounts, own_volumes = container.mounts, workload.volumes
+            if mounts and volumes and path.spelled == injection.token_file:
+                # Only a mount in the webhook's folder can cover its file. A hidden one is hardly there.
+                inside = f"{injection.folder}/"
+                own_mounts = [each for each in own_mounts if each["mountPath"].spelled.startswith(inside)]
+                own_volumes = own_volumes if own_mounts else []
+            source = token_source(path, [*own_mounts, *mounts], [*own_volumes, *volumes])
+            yield TokenFile(workload, container, path, source)

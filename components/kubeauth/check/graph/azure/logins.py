@@ -98,6 +98,9 @@ class AzureLogin(IdentityLogin):
                 if isinstance(used, Known) or (isinstance(used, Hidden) and (is_annotated or label.is_yes)):
                     ids.setdefault(_key(used), used)
                     clients[_key(used)].append(client)
+        # The webhook passes over an empty annotation, which then names no login beside the containers' own.
+        if self.client_id.is_set().is_no and len(ids) > 1 and not clients[_key(self.client_id)]:
+            ids.pop(_key(self.client_id), None)
         # The secrets driver needs neither the webhook nor the label.
         only_mounts = all(each.secret_mounts and has_label(each).is_no for each in self.workloads)
         needs_webhook = not (self.workloads and only_mounts)

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from kubeauth.check.graph import Graph
 from kubeauth.check.graph.kubernetes.environment import data_of
 from kubeauth.check.model.kubernetes import Workload
-from kubeauth.check.values import ABSENT, ELSEWHERE, Absent, Value
+from kubeauth.check.values import ABSENT, ELSEWHERE, Absent, Known, Value
 
 _ANNOTATION = re.compile(r"metadata\.annotations\['(.+)'\]")
 
@@ -27,6 +28,28 @@ def file_at(
     inner = posixpath.normpath(f"./{mount['subPath'].spelled}/{path.removeprefix(place)}")
     volume = next((each for each in volumes.each() if each["name"].equals(mount["name"]).is_yes), None)
     return ABSENT if volume is None else _in_volume(graph, workload, volume, inner)
+
+
+def token_source(path: Value[str], mounts: Sequence[Value[Any]], volumes: Sequence[Value[Any]]) -> Value[Any]:
+    """The source of a projected volume that puts a token at the path. Absent if nothing is there."""
+    parts = (path, *mounts, *(each["name"] for each in volumes))
+    if hidden := [leaf for each in parts for leaf in each.hidden_parts]:
+        return hidden[0]
+    for mount in sorted(mounts, key=lambda each: -len(each["mountPath"].spelled)):
+        inside = posixpath.relpath(
+            posixpath.join("/", path.spelled), posixpath.join("/", mount["mountPath"].spelled)
+        )
+        if inside.startswith(".."):
+            continue
+        file = posixpath.normpath(posixpath.join(mount["subPath"].spelled, inside))
+        volume = next((each for each in volumes if each["name"].equals(mount["name"]).is_yes), ABSENT)
+        sources = volume["projected"]["sources"].each()
+        paths = [each["serviceAccountToken"]["path"] for each in sources]
+        if found := [each for each, at in zip(sources, paths, strict=True) if at.spelled == file]:
+            return found[0]
+        may_have_it = isinstance(volume, Known) and (not sources or any(each.is_open for each in paths))
+        return volume["projected"]["sources"].instead(ELSEWHERE) if may_have_it else ABSENT
+    return ABSENT
 
 
 def _is_plain(text: Value[str]) -> bool:

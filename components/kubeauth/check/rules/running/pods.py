@@ -1,13 +1,14 @@
 """A webhook gives a pod its identity once, when the pod is admitted."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from kubeauth.check.answers import NO, NOT_NEEDED, Answer, all_of
 from kubeauth.check.findings import Rule, rule
 from kubeauth.check.graph import Graph
 from kubeauth.check.graph.aws.pod_identity import PodIdentityLogin
+from kubeauth.check.graph.aws.tokens import is_sent_to_webhook
 from kubeauth.check.graph.kubernetes.running import (
     AGENT_VARIABLE,
     RunningLogin,
@@ -18,6 +19,7 @@ from kubeauth.check.graph.logins import IdentityLogin
 from kubeauth.check.model.kubernetes import ServiceAccount, Workload
 from kubeauth.check.proofs import audit, step
 from kubeauth.check.values import ABSENT, Absent, Known, Value, part_of
+from kubeauth.facts.addons.aws import eks_webhook
 from kubeauth.facts.aws import irsa
 from kubeauth.facts.azure import workload_identity
 
@@ -53,16 +55,22 @@ class _Webhook(NamedTuple):
     """Holds the annotation's value."""
     token_variable: str
     skip_annotation: str
-    separator: str
+    split: Callable[[str], list[str]]
 
 
-_AWS = _Webhook(irsa.ROLE_ANNOTATION, irsa.ROLE_VARIABLE, irsa.TOKEN_VARIABLE, irsa.SKIP_ANNOTATION, ",")
+_AWS = _Webhook(
+    irsa.ROLE_ANNOTATION,
+    irsa.ROLE_VARIABLE,
+    irsa.TOKEN_VARIABLE,
+    irsa.SKIP_ANNOTATION,
+    eks_webhook.skipped_containers,
+)
 _AZURE = _Webhook(
     workload_identity.AZURE_CLIENT_ANNOTATION,
     "AZURE_CLIENT_ID",
     "AZURE_FEDERATED_TOKEN_FILE",
     workload_identity.AZURE_SKIP_ANNOTATION,
-    ";",
+    workload_identity.skipped_containers,
 )
 
 
@@ -86,7 +94,8 @@ def pods_have_the_identity(login: RunningLogin) -> Answer:
         return NOT_NEEDED
     lacking: dict[_Lack, list[Workload]] = defaultdict(list)
     for pod in login.pods:
-        if pod.skips_every_container(webhook.skip_annotation, webhook.separator).is_yes:
+        is_skipped = pod.skips(pod.containers, webhook.skip_annotation, webhook.split).is_yes
+        if is_skipped or (webhook is _AWS and not is_sent_to_webhook(pod)):
             continue
         if isinstance(identity, PodIdentityLogin):
             lack = _lack_of_association(identity, pod)

@@ -1,33 +1,15 @@
 """The containers use the role of their service account, and nothing that the SDKs prefer to it."""
 
 from kubeauth.check.answers import NO, NOT_NEEDED, YES, Answer, all_of, unknown
-from kubeauth.check.findings import rule
 from kubeauth.check.graph.aws.irsa import IrsaLogin
 from kubeauth.check.graph.aws.logins import AwsLogin
-from kubeauth.check.graph.aws.tokens import OwnToken
 from kubeauth.check.graph.kubernetes.environment import variable
 from kubeauth.check.model.kubernetes import Container, Workload
 from kubeauth.check.proofs import step
-from kubeauth.check.values import Absent, Known
+from kubeauth.check.rules.workloads.aws.webhook import NO_OTHERS, SHADOWED, is_projected, webhook_serves
+from kubeauth.check.values import Known
+from kubeauth.facts.addons.aws import eks_webhook
 from kubeauth.facts.aws import irsa
-
-SHADOWED = rule(
-    "irsa-shadowed",
-    "warning",
-    "The pod will not use the role of its service account",
-    symptom="AccessDenied, naming another identity than the role.",
-    fix="Remove the annotation, or the association, variable or access key that takes precedence.",
-)
-NOT_PROJECTED = rule(
-    "irsa-token-not-projected",
-    "warning",
-    "The pod names a token file that no volume provides",
-    symptom="WebIdentityErr: failed fetching WebIdentity token: no such file or directory",
-    fix="Mount a projected serviceAccountToken volume there. IrsaRole outputs the volume, its mount and "
-    "the variables.",
-)
-_DEFAULT_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
-NO_OTHERS = "no other credentials"
 
 
 @step("credentials", at=lambda login: next(iter(login.workloads), None))
@@ -49,37 +31,19 @@ def _has_no_key(login: AwsLogin, workload: Workload, container: Container) -> An
     return YES
 
 
-def is_not_skipped(workload: Workload) -> Answer:
-    """One webhook serves IRSA and Pod Identity."""
-    has_one_left = (~workload.skips_every_container(irsa.SKIP_ANNOTATION, ",")).otherwise(
-        SHADOWED,
-        at=workload.pod_annotations[irsa.SKIP_ANNOTATION],
-        expected=NO_OTHERS,
-        actual="every container skipped by the webhook",
-    )
-    return workload.keeps_main_container(irsa.SKIP_ANNOTATION, ",") if has_one_left.is_yes else has_one_left
-
-
 @step("token", at=lambda login: next(iter(login.workloads), None))
 def pods_use_the_token(login: IrsaLogin) -> Answer:
     if not login.workloads:
         return NOT_NEEDED
-    answers = [_is_projected(each) for each in login.own_tokens]
+    answers = [
+        is_projected(each) for each in login.token_files if each.audience is not login.injected_audience
+    ]
     if not login.is_injected:
         return all_of([*answers, login.names_one_role])
     for workload in login.workloads:
         answers += [_leaves_the_role(login, each) for each in workload.all_containers]
-        answers.append(is_not_skipped(workload))
+        answers.append(webhook_serves(workload, login.account, eks_webhook.IRSA))
     return all_of(answers)
-
-
-def _is_projected(token: OwnToken) -> Answer:
-    if isinstance(token.source, Absent) and token.path.spelled != _DEFAULT_TOKEN:
-        at, expected = token.container.body["volumeMounts"], f"a volume with {token.path.shown}"
-        return NO.otherwise(NOT_PROJECTED, at=at, expected=expected, actual="none")
-    if isinstance(token.audience, Known):
-        return YES
-    return unknown(f"the audience of the token in the file of {token.workload.safe_title} is not known")
 
 
 def _leaves_the_role(login: IrsaLogin, container: Container) -> Answer:

@@ -8,7 +8,7 @@ from kubeauth.check.graph import Graph
 from kubeauth.check.graph.aws.iam import Iam
 from kubeauth.check.graph.aws.logins import AwsLogin
 from kubeauth.check.graph.aws.pod_identity import PodIdentityLogin
-from kubeauth.check.graph.aws.tokens import own_roles
+from kubeauth.check.graph.aws.tokens import TokenFile, sets, token_files
 from kubeauth.check.graph.aws.trust import admits_pod_identity
 from kubeauth.check.graph.aws.unassociated import ExpectedPodIdentityLogin
 from kubeauth.check.graph.kubernetes.environment import variable
@@ -17,12 +17,7 @@ from kubeauth.check.proofs import LoginKind, audit, step
 from kubeauth.check.rules.workloads.accounts import account_is_declared, workloads_use_account
 from kubeauth.check.rules.workloads.aws.associations import association_is_accepted
 from kubeauth.check.rules.workloads.aws.chains import reaches_target
-from kubeauth.check.rules.workloads.aws.credentials import (
-    NO_OTHERS,
-    SHADOWED,
-    is_not_skipped,
-    no_access_key_comes_first,
-)
+from kubeauth.check.rules.workloads.aws.credentials import no_access_key_comes_first
 from kubeauth.check.rules.workloads.aws.eks_nodes import (
     agent_is_installed,
     nodes_may_ask,
@@ -31,7 +26,9 @@ from kubeauth.check.rules.workloads.aws.eks_nodes import (
 from kubeauth.check.rules.workloads.aws.irsa import would_get
 from kubeauth.check.rules.workloads.aws.role_policies import policies_are_deployable
 from kubeauth.check.rules.workloads.aws.roles import role_exists, trust_is_readable
+from kubeauth.check.rules.workloads.aws.webhook import NO_OTHERS, SHADOWED, is_projected, webhook_serves
 from kubeauth.check.values import Absent, Hidden, Known
+from kubeauth.facts.addons.aws import eks_webhook
 from kubeauth.facts.aws import iam, irsa, pod_identity
 from kubeauth.facts.aws.eks import POD_IDENTITY_SERVICE
 
@@ -82,20 +79,32 @@ def target_role_is_reached(login: PodIdentityLogin) -> Answer:
 @step("token", at=lambda login: next(iter(login.workloads), None))
 def no_own_token_comes_first(login: PodIdentityLogin) -> Answer:
     """The SDKs try a token that the pod names before they ask Pod Identity's agent."""
-    answers = [is_not_skipped(each) for each in login.workloads]
+    answers = [webhook_serves(each, login.account, eks_webhook.POD_IDENTITY) for each in login.workloads]
     answers += [_asks_the_agent(login, each, one) for each in login.workloads for one in each.all_containers]
-    for _, arn in own_roles(login.workloads):
-        found = login.graph.part(Iam).role(arn)
-        is_same = found and login.role_link and found.item is login.role
-        answers.append(
-            yes_if(bool(is_same) and would_get(login.graph, login.account, login.role).is_yes).otherwise(
-                SHADOWED,
-                at=arn,
-                expected=NO_OTHERS,
-                actual=f"{irsa.TOKEN_VARIABLE}, which the SDKs prefer to Pod Identity",
-            )
-        )
+    own = (each for each in token_files(login.workloads, eks_webhook.IRSA) if not each.path.is_set().is_no)
+    answers += [_gets_the_same_role(login, each) for each in own if sets(each.container, irsa.ROLE_VARIABLE)]
+    given = token_files(login.workloads, eks_webhook.POD_IDENTITY, Known(pod_identity.AUDIENCE))
+    answers += [_is_for_the_agent(each) for each in given if each.path.spelled == pod_identity.TOKEN_FILE]
     return all_of(answers) if answers else NOT_NEEDED
+
+
+def _gets_the_same_role(login: PodIdentityLogin, token: TokenFile) -> Answer:
+    arn, audience = token.container.variable(irsa.ROLE_VARIABLE), token.audience
+    found = login.graph.part(Iam).role(arn)
+    is_same = found and login.role_link and found.item is login.role
+    gets_it = is_same and would_get(login.graph, login.account, login.role, audience.spelled).is_yes
+    actual = f"{irsa.TOKEN_VARIABLE}, which the SDKs prefer to Pod Identity"
+    return (
+        is_projected(token) if gets_it else NO.otherwise(SHADOWED, at=arn, expected=NO_OTHERS, actual=actual)
+    )
+
+
+def _is_for_the_agent(token: TokenFile) -> Answer:
+    if not (is_there := is_projected(token)).is_yes:
+        return is_there
+    fix = "Remove the volume: the webhook keeps it in place of its own."
+    is_meant = token.audience.equals(pod_identity.AUDIENCE)
+    return is_meant.otherwise(SHADOWED, at=token.audience, expected=repr(pod_identity.AUDIENCE), fix=fix)
 
 
 def _asks_the_agent(login: PodIdentityLogin, workload: Workload, container: Container) -> Answer:
@@ -105,7 +114,7 @@ def _asks_the_agent(login: PodIdentityLogin, workload: Workload, container: Cont
     found = [name for name in rivals if variable(login.graph, workload, container, name).is_set.is_yes]
     # A pod that was read from a cluster has what the webhook gave it.
     address, token = map(container.variable, pod_identity.AGENT_VARIABLES)
-    if isinstance(address, Absent) or token.spelled != pod_identity.TOKEN_FILE:
+    if address.is_set().is_no or token.spelled != pod_identity.TOKEN_FILE:
         found += [name for name in pod_identity.AGENT_VARIABLES if isinstance(container.entry(name), Known)]
     # The step of the credentials answers for variables that are hidden.
     return unknown(f"{workload.safe_title} sets {found[0]}, so it may not ask the agent") if found else YES

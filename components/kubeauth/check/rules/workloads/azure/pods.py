@@ -1,19 +1,26 @@
 """What the Azure webhook makes of a pod: its label, its token's lifetime, and its variables."""
 
-from kubeauth.check.answers import NOT_NEEDED, Answer, all_of, unknown, yes_if
+from kubeauth.check.answers import NOT_NEEDED, YES, Answer, all_of, unknown, yes_if
 from kubeauth.check.findings import rule
 from kubeauth.check.graph.azure.logins import AzureLogin
-from kubeauth.check.model.kubernetes import Workload
+from kubeauth.check.graph.kubernetes.files import token_source
+from kubeauth.check.model.kubernetes import Container, Workload
 from kubeauth.check.proofs import step
 from kubeauth.check.rules.workloads.azure.clusters import NOT_INJECTED
 from kubeauth.check.rules.workloads.azure.identities import LIMIT, is_its_tenant
-from kubeauth.check.values import Absent, Value
+from kubeauth.check.values import Absent, Hidden, Known, Value
+from kubeauth.facts import go_texts
 from kubeauth.facts.azure import azure_federation
 from kubeauth.facts.azure.workload_identity import (
+    AZURE_AUDIENCE,
     AZURE_EXPIRY_ANNOTATION,
     AZURE_POD_LABEL,
+    AZURE_PROXY_ANNOTATION,
+    AZURE_PROXY_PORT_ANNOTATION,
     AZURE_SKIP_ANNOTATION,
     AZURE_TENANT_ANNOTATION,
+    SOVEREIGN_AUDIENCES,
+    skipped_containers,
 )
 
 LABEL = rule(
@@ -23,6 +30,7 @@ LABEL = rule(
     symptom=NOT_INJECTED,
     fix=f'Label the pod template, not the Deployment or the account, with {AZURE_POD_LABEL}: "true".',
 )
+_TOKEN_VARIABLE = "AZURE_FEDERATED_TOKEN_FILE"
 
 
 def _injected(login: AzureLogin) -> list[Workload]:
@@ -43,8 +51,9 @@ def tenant_is_the_identitys(login: AzureLogin) -> Answer:
 
 @step("token lifetime")
 def lifetime_is_accepted(login: AzureLogin) -> Answer:
-    holders = (login.account.annotations, *(each.pod_annotations for each in _injected(login)))
-    given = [value for each in holders if not (value := each[AZURE_EXPIRY_ANNOTATION]).is_set().is_no]
+    usual = login.account.annotations[AZURE_EXPIRY_ANNOTATION]
+    used = [each.pod_annotations[AZURE_EXPIRY_ANNOTATION].or_else(usual) for each in _injected(login)]
+    given = [each for each in dict.fromkeys(used or [usual]) if not each.is_set().is_no]
     return all_of(map(_is_lifetime, given)) if given else NOT_NEEDED
 
 
@@ -64,22 +73,49 @@ def pods_ask_for_the_token(login: AzureLogin) -> Answer:
 
 def _asks(workload: Workload, is_alone: bool) -> Answer:
     skipped, label = workload.pod_annotations[AZURE_SKIP_ANNOTATION], workload.pod_labels[AZURE_POD_LABEL]
-    has_one_left = (~workload.skips_every_container(AZURE_SKIP_ANNOTATION, ";")).otherwise(
-        LABEL, at=skipped, expected="a container that is left", actual="none"
-    )
+    has_one_left = (
+        ~workload.skips(workload.containers, AZURE_SKIP_ANNOTATION, skipped_containers)
+    ).otherwise(LABEL, at=skipped, expected="a container that is left", actual="none")
     if has_one_left.is_no:
         return has_one_left.certain_if(False)
-    has_one_left &= workload.keeps_main_container(AZURE_SKIP_ANNOTATION, ";")
+    has_one_left &= workload.keeps_main_container(AZURE_SKIP_ANNOTATION, skipped_containers)
     answer = label.equals("true")
     if not workload.is_whole:
         answer = answer.or_doubt(f"the labels of {workload.safe_title} are not all in the inputs")
-    file = workload.variable("AZURE_FEDERATED_TOKEN_FILE")
     # The webhook leaves the variable alone. A pod that was read from a cluster has the webhook's own.
-    if not file.is_set().is_no and (answer.is_no or not file.spelled.endswith("/azure-identity-token")):
+    own = [each for each in workload.containers if not isinstance(each.entry(_TOKEN_VARIABLE), Absent)]
+    if own and answer.is_no:
         answer = unknown(f"{workload.safe_title} sets up its token itself, which is not checked")
+    elif not answer.is_no:
+        answer &= all_of(_has_its_token(workload, each) for each in own)
     # Beside a labelled sibling, or with a secrets mount, this pod may need no token of its own.
     blamed = answer.otherwise(LABEL, at=label, expected="'true'")
-    return has_one_left & blamed.certain_if(is_alone and not workload.secret_mounts)
+    is_admitted = _takes_the_proxy(workload) if label.equals("true").is_yes else YES
+    return has_one_left & is_admitted & blamed.certain_if(is_alone and not workload.secret_mounts)
+
+
+def _has_its_token(workload: Workload, container: Container) -> Answer:
+    source = token_source(container.variable(_TOKEN_VARIABLE), container.mounts, workload.volumes)
+    is_for_entra = source["serviceAccountToken"]["audience"].is_one_of((AZURE_AUDIENCE, *SOVEREIGN_AUDIENCES))
+    return is_for_entra.or_doubt(
+        f"{workload.safe_title} sets {_TOKEN_VARIABLE} and mounts no token for Entra ID there; "
+        "remove the variable, since the webhook's path differs between its versions"
+    )
+
+
+def _takes_the_proxy(workload: Workload) -> Answer:
+    asked = workload.pod_annotations[AZURE_PROXY_ANNOTATION]
+    if isinstance(asked, Absent):
+        return YES
+    on_host, port = workload.spec["hostNetwork"], workload.pod_annotations[AZURE_PROXY_PORT_ANNOTATION]
+    fix = f"Remove {AZURE_PROXY_ANNOTATION}, which asks for the proxy with any value."
+    answer = (~on_host.is_on()).otherwise(LIMIT, at=on_host, expected="false beside the proxy", fix=fix)
+    if isinstance(hidden := port.or_hidden(), Hidden):
+        answer &= hidden.doubt
+    elif isinstance(port, Known):
+        is_port = yes_if(0 < (go_texts.integer(port.spelled) or 0) < 2**16)
+        answer &= is_port.otherwise(LIMIT, at=port, expected="a port", fix="Give a number up to 65535.")
+    return asked.doubt if isinstance(asked, Hidden) and answer.is_no else answer
 
 
 @step("credentials", at=lambda login: next(iter(login.workloads), None))
