@@ -3,10 +3,8 @@
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-import yaml
-
 from kubeauth.facts.aws import eks_mappings
-from kubeauth.facts.aws.eks_authentication import ARN_KEYS, without_path
+from kubeauth.facts.aws.eks_authentication import without_path
 from kubeauth.sandbox import api_client
 from kubeauth.sandbox.layout import Layout
 from kubeauth.sandbox.plugins import store
@@ -28,22 +26,19 @@ def user_and_groups(layout: Layout, cluster: str, arn: str) -> tuple[str, list[s
         if without_path(principal) == arn:
             groups = [group for each in entry["policies"].items() for group in _groups_for(layout, *each)]
             return entry.get("userName") or arn, [*entry.get("kubernetesGroups", ()), *groups]
-    for row in reversed(_rows(layout)):
-        if row.get("rolearn", row.get("userarn")) == arn:
-            return row.get("username", arn), row.get("groups", [])
+    if row := eks_mappings.row_for(_aws_auth(layout), arn):
+        return row.get("username", arn), row.get("groups", [])
     if entries is None:
         return None
     raise LookupError(arn)
 
 
-def _rows(layout: Layout) -> list[dict[str, Any]]:
+def _aws_auth(layout: Layout) -> dict[str, str]:
     try:
-        data = api_client.request(layout, "/api/v1/namespaces/kube-system/configmaps/aws-auth").get(
-            "data", {}
-        )
+        found = api_client.request(layout, "/api/v1/namespaces/kube-system/configmaps/aws-auth")
     except api_client.ApiError:
-        return []
-    return [row for key in ARN_KEYS for row in yaml.safe_load(data.get(key, "")) or ()]
+        return {}
+    return dict(found.get("data", {}))
 
 
 def _groups_for(layout: Layout, policy_arn: str, scope: dict[str, Any]) -> list[str]:

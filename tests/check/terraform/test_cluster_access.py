@@ -196,8 +196,8 @@ CASES = {
         "no YAML": EKS + aws_auth("- rolearn: a\n  username: {{SessionName}}\n"),
         "a map": EKS + aws_auth("rolearn: a\n"),
         "another key": EKS + aws_auth(row(), key="mapUsers"),
-        "groups as a text": EKS + aws_auth(row(groups="system:masters")),
     },
+    "fails error:aws-auth-malformed": {"groups as a text": EKS + aws_auth(row(groups="system:masters"))},
     "- warning:aws-auth-malformed": {
         "another namespace of aws-auth": EKS + aws_auth(row()).replace("kube-system", "default"),
         "a slip in the list's name": EKS + aws_auth(row(), key="maproles"),

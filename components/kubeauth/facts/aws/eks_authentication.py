@@ -19,6 +19,10 @@ SERVICE_LINKED = ":role/aws-service-role/"
 TEMPLATE = re.compile(r"\{\{(AccountID|AccessKeyID|EC2PrivateDNSName|SessionName(Raw)?)\}\}")
 ARN_KEYS = {"mapRoles": "rolearn", "mapUsers": "userarn"}
 """The lists of aws-auth, each with the key by which a row names its principal, in any letter case."""
+EMPTY_LISTS = ("", "``", '""', "''")
+"""The authenticator passes over a list that is one of these."""
+NODE_NAME = "{{EC2PrivateDNSName}}"
+"""A row that has it lets in only sessions that are named after an instance."""
 NO_PRINCIPAL = re.compile(r"arn:[^:]+:(?:iam|sts)::[^:]*:(group|instance-profile|assumed-role|policy)/.*")
 POLICY_ARN = re.compile(r"arn:[^:]+:eks::aws:cluster-access-policy/(\w+)")
 POLICY_RULES = {

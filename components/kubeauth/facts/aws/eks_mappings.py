@@ -8,7 +8,7 @@ import yaml
 
 from kubeauth.facts import values
 from kubeauth.facts.aws import arns
-from kubeauth.facts.aws.eks_authentication import ARN_KEYS, SERVICE_LINKED, without_path
+from kubeauth.facts.aws.eks_authentication import ARN_KEYS, EMPTY_LISTS, SERVICE_LINKED, without_path
 from kubeauth.facts.values import Invalid
 
 ENTRY = "aws:eks/accessEntry:AccessEntry"
@@ -70,8 +70,31 @@ def with_rows(data: Mapping[str, str], rows: Iterable[Mapping[str, Any]]) -> dic
     texts = {key: data[key] for key in ARN_KEYS if key in data}
     for each in sorted(rows, key=lambda each: str(each["username"])):
         key = next(key for key, field in ARN_KEYS.items() if field in each)
-        texts[key] = _with_row(key, texts.get(key, ""), each)
+        earlier = row_for(texts, each[ARN_KEYS[key]])
+        if earlier is None:
+            texts[key] = _with_row(key, texts.get(key, ""), each)
+        elif not (isinstance(earlier.get("groups"), list) and each["groups"][0] in earlier["groups"]):
+            raise Invalid(
+                "would override the row that aws-auth has for this principal",
+                "Add the group kubeauth:ACCOUNT:role/NAME (or user/NAME) to that row, or remove the row.",
+                suggestion=each["groups"][0],
+            )
     return texts
+
+
+def row_for(data: Mapping[str, str], arn: str) -> dict[str, Any] | None:
+    """The one that the authenticator takes, with its keys in lower case. Either list may have any ARN."""
+    for key, field in ARN_KEYS.items():
+        rows = _rows(text := data.get(key, ""))
+        if rows is None and arn.lower() in text.lower():
+            raise Invalid(f"cannot read {key} of aws-auth, which names this principal", "Repair it first.")
+        for each in reversed(rows or []):
+            folded = (
+                {str(name).lower(): value for name, value in each.items()} if isinstance(each, dict) else {}
+            )
+            if str(folded.get(field)).lower() == arn.lower():
+                return folded
+    return None
 
 
 def refuse_other_owner(managers: Iterable[str]) -> None:
@@ -84,32 +107,26 @@ def refuse_other_owner(managers: Iterable[str]) -> None:
 
 
 def _with_row(key: str, text: str, new: Mapping[str, Any]) -> str:
-    rows, field = _rows(text), ARN_KEYS[key]
-    if rows is None:
+    rows, added = _rows(text), yaml.safe_dump([dict(new)], sort_keys=False)
+    if rows is None or not all(isinstance(each, dict) for each in rows):
         raise Invalid(
             f"cannot add to {key} of aws-auth, which is not a YAML list of rows", "Repair it first."
         )
-    # The authenticator ignores letter case in keys and ARNs, and takes the last row for a principal.
-    folded = [{str(name).lower(): value for name, value in each.items()} for each in rows]
-    same = [each for each in folded if str(each.get(field)).lower() == new[field].lower()]
-    if same and new["groups"][0] not in values.as_list(same[-1].get("groups")):
-        raise Invalid(
-            "would override the row that aws-auth has for this principal",
-            "Add the group kubeauth:ACCOUNT:role/NAME (or user/NAME) to that row, or remove the row.",
-            suggestion=new["groups"][0],
-        )
-    if same:
-        return text
-    appended = f"{text.rstrip()}\n".lstrip("\n") + yaml.safe_dump([dict(new)], sort_keys=False)
     # Appending keeps others' comments and layout, but does not suit JSON or an indented list.
-    return (
-        appended if _rows(appended) == [*rows, new] else yaml.safe_dump([*rows, dict(new)], sort_keys=False)
-    )
+    appended = f"{text.rstrip()}\n".lstrip("\n") + added
+    if _rows(appended) == [*rows, new]:
+        return appended
+    if not rows:
+        return added
+    # As nodes, so that each scalar stays as it is written.
+    (listed,), (addition,) = (yaml.compose_all(each, yaml.SafeLoader) for each in (text, added))
+    listed.value += addition.value
+    return str(yaml.serialize(listed))
 
 
-def _rows(text: str) -> list[dict[str, Any]] | None:
+def _rows(text: str) -> list[Any] | None:
     try:
-        rows = yaml.load(text, yaml.BaseLoader) or []  # every scalar stays the text that it is
-    except yaml.YAMLError:
+        rows = [] if text.strip() in EMPTY_LISTS else yaml.safe_load(text) or []
+    except (yaml.YAMLError, ValueError):
         return None
-    return rows if isinstance(rows, list) and all(isinstance(each, dict) for each in rows) else None
+    return rows if isinstance(rows, list) else None

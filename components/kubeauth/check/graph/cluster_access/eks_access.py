@@ -99,6 +99,9 @@ class EksAccess(Access):
         return any_of(self._rows())
 
     def _rows(self) -> Iterator[Answer]:
+        if self.row and ":user/" in self._session_arn.spelled and eks.NODE_NAME in self.row.user.spelled:
+            yield ~self.counts(self.row.holder)
+            return
         if self.row:
             yield self.counts(self.row.holder) & self.has_no_path(self.row.arn)
         for each in self.aws_auths:
@@ -145,10 +148,12 @@ class EksAccess(Access):
 
     @cached_property
     def user(self) -> Value[str]:
-        given = self.entry.user_name if self.entry else self.row.user if self.row else ABSENT
-        usual = self.role.spelled_arn if self.role else self.principal.spelled
+        if self.row:
+            return self.filled(self.row.user)
+        given = self.entry.user_name if self.entry else ABSENT
+        usual = eks.without_path(self.role.spelled_arn if self.role else self.principal.spelled)
         if self.entry and ":role/" in usual:
-            usual = eks.without_path(usual).replace(":iam:", ":sts:").replace(":role/", ":assumed-role/")
+            usual = usual.replace(":iam:", ":sts:").replace(":role/", ":assumed-role/")
             usual += f"/{ANY_TEXT}"
         return self.filled(given.or_else(usual))
 

@@ -13,7 +13,7 @@ from kubeauth.check.graph.cluster_access.eks_access import EksAccess
 from kubeauth.check.graph.cluster_access.entries import session_of
 from kubeauth.check.graph.cluster_access.nodes import Mapping, mappings
 from kubeauth.check.resources import Resource
-from kubeauth.check.rules.cluster_access.eks.aws_auth import aws_auth_is_read, mapping_holds
+from kubeauth.check.rules.cluster_access.eks.aws_auth import aws_auth_is_read, blamed, mapping_holds
 from kubeauth.check.values import Value
 from kubeauth.facts.azure import aks_authorization as aks
 
@@ -81,6 +81,8 @@ def has_rights(access: Access, at: Value[Any]) -> Answer:
     """Of one that gets in."""
     if not access.has_rights.is_no or access.cluster is None:
         return access.has_rights.or_doubt("its cluster is not known")
+    if isinstance(access, EksAccess) and access.row and access.row.flaw:
+        return blamed(access.row.flaw)
     if isinstance(access, EksAccess) and (access.entry or access.row):
         at = access.entry.principal_arn if access.entry else access.row.arn if access.row else at
     elif isinstance(access, AksAccess) and (settings := access.settings):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kubeauth.check.answers import NO, YES, Answer
 from kubeauth.check.findings import rule
 from kubeauth.check.graph import Graph
-from kubeauth.check.graph.cluster_access.aws_auth import AwsAuth, aws_auths
+from kubeauth.check.graph.cluster_access.aws_auth import AwsAuth, Flaw, aws_auths
 from kubeauth.check.graph.cluster_access.nodes import Mapping
 from kubeauth.check.model.access import AccessEntry
 from kubeauth.check.model.kubernetes import KubeObject
@@ -37,10 +37,13 @@ SHADOWED = rule(
 _NEAR_KEY = re.compile(r"(?i)map[_-]?(role|user)s?")
 
 
+def blamed(flaw: Flaw) -> Answer:
+    return NO.otherwise(MALFORMED, at=flaw.at, expected=flaw.expected, actual=flaw.actual)
+
+
 @audit(lambda graph: graph.part(aws_auths))
 def aws_auth_is_read(graph: Graph, aws_auth: AwsAuth) -> Iterator[Answer]:
-    for at, expected, actual in aws_auth.flaws:
-        yield NO.otherwise(MALFORMED, at=at, expected=expected, actual=actual)
+    yield from map(blamed, aws_auth.flaws)
     for *earlier, last in aws_auth.by_arn.values():
         for row in (each for each in earlier if each.arn.is_definite):
             if any(last.groups.includes(each).is_no for each in row.groups.each()):
@@ -67,6 +70,8 @@ def mapping_holds(mapping: Mapping) -> Answer:
     if isinstance(mapping.by, AccessEntry):
         return entry_is_accepted(mapping.graph, mapping.by)
     arn, access = mapping.arn, mapping.access
+    if mapping.by is access.row and mapping.by.flaw:
+        return blamed(mapping.by.flaw)
     if not (is_one := is_principal(arn)).is_yes or access.is_mapped.is_yes:
         return is_one
     settings, role = access.entries.settings, [mapping.role.resource] if mapping.role else []
