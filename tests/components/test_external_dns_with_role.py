@@ -357,6 +357,8 @@ def test_an_unknown_zone_leaves_the_rest_known():
         ({"extra_args": ["--policy=sync"]}, "Use policy"),
         ({"extra_args": ["--zone-id-filter=Z2"]}, "Use zones"),
         ({"extra_args": [f"--aws-assume-role={HOP}"]}, "zones_role_arn"),
+        ({"extra_args": ["--dry-run=true"]}, "--dry-run or --no-dry-run"),
+        ({"extra_args": ["--interval=1m", "--interval=5m"]}, "--interval only once"),
         ({"extra_args": ["--interval", "5m"]}, "'5m' is not a flag"),
         ({"extra_env": {"AWS_ACCESS_KEY_ID": "x"}}, "would replace the pod's role"),
         ({"zones_external_id": "agreed"}, "no role to go with"),

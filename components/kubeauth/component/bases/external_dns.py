@@ -145,7 +145,7 @@ class Installation:
             parse("txt_suffix", external_dns.txt_affix),
             parse("txt_wildcard_replacement", external_dns.wildcard_replacement),
             parse("record_types", values.set_of(external_dns.record_type)),
-            parse("extra_args", values.list_of(extra_argument, allow_empty=True)),
+            parse("extra_args", external_dns.extra_arguments(extra_argument)),
             keywords.optional("previous_owner_id", given["previous_owner_id"], external_dns.owner_id),
         )
         if keywords.plain("abandon_records", given["abandon_records"], values.flag):

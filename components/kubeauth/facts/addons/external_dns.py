@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubeauth.facts.values import Invalid, any_text, matching, one_of, text
+from kubeauth.facts.addons import external_dns_flags
+from kubeauth.facts.values import Invalid, any_text, list_of, matching, one_of, text
 
 IMAGE_REPOSITORY = "registry.k8s.io/external-dns/external-dns"
 VERSION = "v0.22.0"
@@ -73,6 +74,14 @@ _NEEDS_BY_SOURCE: dict[str, list[_Need]] = {
     "f5-virtualserver": _read("cis.f5.com", "virtualservers"),
     "f5-transportserver": _read("cis.f5.com", "transportservers"),
 }
+SERVICE_TYPES_BY_READ = {
+    "nodes": ("NodePort",),
+    "pods": ("NodePort", "ClusterIP"),
+    "endpointslices": ("NodePort", "ClusterIP"),
+}
+"""From v0.19, the service source does without each if --service-type-filter leaves out all of its types."""
+CLUSTER_WIDE_READS = ("nodes", "namespaces")
+"""--namespace does not narrow these, and no Role can grant them."""
 CREDENTIAL_FLAG = re.compile(r"aes.key|api.?key|password|secret|token", re.IGNORECASE)
 OWNERSHIP_FLAGS = {
     "owner_id": "txt-owner-id",
@@ -209,6 +218,17 @@ def extra_argument(derived: Mapping[str, str]) -> Callable[[object], str]:
         if fix := derived.get(flag_name(argument).removeprefix("no-")):
             raise Invalid("is set by the component, to agree with its permissions", fix)
         return argument
+
+    return parse
+
+
+def extra_arguments(parse_one: Callable[[object], str]) -> Callable[[object], list[str]]:
+    def parse(value: object) -> list[str]:
+        arguments = list_of(parse_one, allow_empty=True)(value)
+        for each in external_dns_flags.refusals(arguments):
+            fix = f"Give {each.expected}."
+            raise Invalid("would keep external-dns from starting", fix, culprit=f"--{each.name}")
+        return arguments
 
     return parse
 

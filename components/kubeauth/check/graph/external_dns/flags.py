@@ -21,6 +21,8 @@ class Flags:
     def __init__(self, variable: Callable[[str], Variable]):
         self._variable = variable
         self.given: dict[str, list[Value[str]]] = {}
+        self.words: list[Value[str]] = []
+        """Those of its command line that the input spells out."""
         self.doubt: str | None = None
         """Why it may have any flag at all."""
         if not (any_variable := variable(_PREFIX).is_set).is_no:
@@ -31,6 +33,7 @@ class Flags:
 
     def add_arguments(self, arguments: Sequence[Value[Any]]) -> None:
         words = list(map(_as_run, arguments))
+        self.words += words
         for before, word, following in zip([ABSENT, *words], words, [*words[1:], Known("--")], strict=False):
             name, equals, value = word.spelled.partition("=")
             if isinstance(word, Hidden):

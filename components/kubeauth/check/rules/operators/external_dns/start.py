@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from kubeauth.check.answers import NO, NOT_NEEDED, YES, Answer, all_of, unknown
 from kubeauth.check.findings import rule
+from kubeauth.check.graph.external_dns.flags import Flags
 from kubeauth.check.graph.external_dns.instances import ChartInstance
 from kubeauth.check.graph.external_dns.logins import DnsLogin
 from kubeauth.check.graph.kubernetes import rbac
 from kubeauth.check.graph.logins import Unreached
 from kubeauth.check.proofs import LoginKind, step
-from kubeauth.check.values import Hidden, part_of
+from kubeauth.check.values import ABSENT, Hidden, part_of
 from kubeauth.facts.addons import external_dns as facts
+from kubeauth.facts.addons import external_dns_flags
 
 FLAGS = rule(
     "external-dns-flags",
@@ -27,7 +29,7 @@ RBAC = rule(
     fix="Grant its service account list and watch on the resource. "
     "From v0.18 the service source needs endpointslices.",
 )
-_POLICIES = ("sync", "upsert-only", "create-only")
+_POLICIES = external_dns_flags.CHOICES["policy"]
 
 
 @step("flags", at=lambda login: login.instance)
@@ -40,6 +42,7 @@ def flags_are_accepted(login: DnsLogin) -> Iterator[Answer]:
         yield unknown("its image is not known")
     for name in ("provider", "source", *(["policy"] if (instance.version or ()) >= (0, 22) else [])):
         yield flags.value(name).is_set().otherwise(FLAGS, at=at, expected=f"--{name}")
+    yield from _refusals(flags)
     policy = flags.value("policy")
     if not policy.is_set().is_no:
         expected = f"a --policy among {', '.join(_POLICIES)}"
@@ -51,6 +54,18 @@ def flags_are_accepted(login: DnsLogin) -> Iterator[Answer]:
     if has_both.is_yes:  # a variable may be empty
         has_both = prefix.or_hidden().is_set() & suffix.or_hidden().is_set()
     yield (~has_both).otherwise(FLAGS, at=at, expected="--txt-prefix or --txt-suffix", actual="both")
+
+
+def _refusals(flags: Flags) -> Iterator[Answer]:
+    arguments = [each.spelled for each in flags.words]
+    for position, name, expected, is_for_value in external_dns_flags.refusals(arguments):
+        word = flags.words[position]
+        # A policy is judged wherever it is set, and not only here.
+        if is_for_value and (word.is_open or (name == "policy" and flags.value(name).is_set().is_yes)):
+            continue
+        # Another flag's value may be a credential.
+        actual = word.shown if is_for_value or name in external_dns_flags.SWITCHES else "it again"
+        yield NO.otherwise(FLAGS, at=word, expected=expected, actual=actual, fix=f"Give {expected}.")
 
 
 @step("RBAC", at=lambda login: login.instance)
@@ -81,7 +96,8 @@ def _is_granted(login: DnsLogin) -> Answer:
     is_granted = instance.chart_value("rbac.create").or_else(True).is_on()
     if isinstance(instance, ChartInstance) and not is_granted.is_no:
         more = "extraArgs adds a source, for which the chart grants nothing; list it in `sources`"
-        return is_granted & all_of(map(instance.sources.includes, sources)).or_doubt(more)
+        are_listed = all_of(map(instance.sources.includes, sources)).or_doubt(more)
+        return is_granted & are_listed & _chart_grants_nodes(login, sources)
     subjects, place = rbac.subjects_of(login.account), instance.workload.place
     grants = rbac.grants(login.graph, subjects, place, login.flags.value("namespace"))
     reads = [read for source in sources for read in _reads(login, grants, source)]
@@ -98,18 +114,50 @@ def _is_granted(login: DnsLogin) -> Answer:
     return NO.otherwise(RBAC, at=at, expected=expected, actual=actual, also=others).certain_if(bool(bound))
 
 
+def _cluster_wide_grants(login: DnsLogin) -> rbac.Grants:
+    return rbac.grants(login.graph, rbac.subjects_of(login.account), login.instance.workload.place, ABSENT)
+
+
+def _chart_grants_nodes(login: DnsLogin, sources: list[str]) -> Answer:
+    switch = login.instance.chart_value("namespaced")
+    if not (switch.is_on().is_yes and any(_is_read(login, each, "nodes") for each in sources)):
+        return YES
+    fix = (
+        "With namespaced, the chart grants no nodes. Bind a ClusterRole for them, or leave out the sources "
+        "that read them; for service, give --service-type-filter without NodePort."
+    )
+    lacking = (
+        _cluster_wide_grants(login)
+        .allow("list", "", "nodes")
+        .otherwise(RBAC, at=switch, expected="false", fix=fix)
+    )
+    return lacking.certain_if(False)
+
+
+def _is_read(login: DnsLogin, source: str, name: str) -> bool:
+    version = login.instance.version
+    if not any(each == name for _, each in facts.required_reads(source, version) or ()):
+        return False
+    is_filtered = source == "service" and name in facts.SERVICE_TYPES_BY_READ and (version or (1,)) >= (0, 19)
+    kept = login.flags.every("service-type-filter") if is_filtered else []
+    return not kept or any(each in kept for each in facts.SERVICE_TYPES_BY_READ[name])
+
+
 def _reads(login: DnsLogin, grants: rbac.Grants, source: str) -> Iterator[tuple[str, Answer]]:
     """Each resource that the source needs, and whether it may be read."""
     flags, version = login.flags, login.instance.version
-    reads = facts.required_reads(source, version)
+    reads, everywhere = facts.required_reads(source, version), _cluster_wide_grants(login)
     if reads is None:
         yield source, unknown(f"what the source {login.instance.resource.show(source)} reads is not known")
     for group, name in reads or ():
-        if name in ("nodes", "namespaces") and flags.one("namespace"):
+        if not _is_read(login, source, name):
             continue
-        if source == "service" and name != "services" and flags.every("service-type-filter"):
-            continue
-        answer = grants.allow("list", group, name) & grants.allow("watch", group, name)
+        held = everywhere if name in facts.CLUSTER_WIDE_READS else grants
+        answer = held.allow("list", group, name) & held.allow("watch", group, name)
+        if held is everywhere and flags.one("namespace") and (name != "nodes" or (version or ()) < (0, 13)):
+            answer = answer.or_doubt(
+                f"with --namespace it may still list all {name}; bind a ClusterRole for them"
+            )
         # An image without a version may be from before endpointslices replaced endpoints.
         if name == "endpointslices" and version is None and not grants.allow("list", "", "endpoints").is_no:
             answer = answer.or_doubt("endpoints are enough only before v0.18; give the image a version")
