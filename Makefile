@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 # Without cached bytecode, Pulumi's SDKs are compiled again on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-real test-install test-terraform test-node test-languages test-browser test-all record benchmark lint docs site schema pin
+.PHONY: demo test test-slow test-real test-judges test-install test-terraform test-node test-languages test-browser test-all record benchmark lint docs site schema pin
 
 demo: $(READY)
 	@$(BIN)/kubeauth sandbox -- python -m demo
@@ -19,7 +19,7 @@ test: $(READY)
 test-slow: $(READY)
 	$(PYTEST) -m slow $(ARGS)
 
-test-all: test test-slow test-install test-real test-terraform test-node test-languages test-browser
+test-all: test test-slow test-install test-real test-judges test-terraform test-node test-languages test-browser
 
 # Needs Chromium on PATH. On Debian: apt-get install chromium
 test-browser: $(READY)
@@ -38,6 +38,11 @@ test-real: $(READY)
 	$(BIN)/python tests/real/builds.py
 	$(PYTEST) tests/sandbox --real current-cli $(ARGS)
 	$(PYTEST) tests/sandbox --real sandbox-cli -m both_clis $(ARGS)
+
+# Needs Go, unless the builds are cached.
+test-judges: $(READY)
+	$(BIN)/python tests/real/builds.py judges
+	$(BIN)/pytest tests/sandbox/judges/*_agree*.py $(ARGS)
 
 # Installs OpenTofu's providers, 1.4 GB, once. RECORD=1 writes its plans and states to tests/cases/terraform.
 test-terraform: $(READY)

@@ -1,4 +1,4 @@
-"""Builds the current Pulumi CLI, its YAML host and the real Kubernetes plugin from the Go modules here."""
+"""Builds the real programs that the longer tests run, from the Go modules beside this file."""
 
 import hashlib
 import os
@@ -18,6 +18,13 @@ _PULUMI = "github.com/pulumi/pulumi"
 _YAML = "github.com/pulumi/pulumi-yaml"
 # Without optimising, compiling takes much less time, and the programs mostly wait.
 _COMPILER_FLAGS = "-gcflags=all=-N -l -dwarf=false"
+# The programs in `judges`, each with the files that it needs from other modules.
+JUDGES = {
+    "eks-webhook": [("github.com/aws/amazon-eks-pod-identity-webhook", "deploy/mutatingwebhook.yaml")],
+    "sdk-login": [],
+    "authenticator": [],
+    "external-dns": [],
+}
 
 
 class BuildError(Exception):
@@ -50,12 +57,16 @@ def yaml_host():
 
 
 def sdk_generator():
-    return _built(Path(__file__).parent / "cli", ".", "generate-sdk", "main.unused=")
+    return _built(Path(__file__).parent / "cli", ".", "generate-sdk")
 
 
-def _built(module, package, name, stamp, beside=()):
-    flags = ["-buildvcs=false", _COMPILER_FLAGS, f"-ldflags=-s -w -X {stamp}"]
-    sources = sorted([*module.glob("go.*"), *module.glob("*.go")])
+def judge(name):
+    return _built(Path(__file__).parent / "judges", f"./{name}", name, beside=JUDGES[name])
+
+
+def _built(module, package, name, stamp=None, beside=()):
+    flags = ["-buildvcs=false", _COMPILER_FLAGS, "-ldflags=-s -w" + (f" -X {stamp}" if stamp else "")]
+    sources = sorted([*module.glob("go.*"), *(module / package).glob("*.go")])
     key = hashlib.sha256(repr((flags, beside, [file.read_bytes() for file in sources])).encode())
     folder = programs.cache_folder() / f"{name}-{key.hexdigest()[:12]}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -84,6 +95,7 @@ def _go(module, *arguments):
 
 if __name__ == "__main__":
     try:
-        print(kubernetes_plugin()[0], current_cli(), sep="\n")
+        are_judges = sys.argv[1:] == ["judges"]
+        print(*(map(judge, JUDGES) if are_judges else (kubernetes_plugin()[0], current_cli())), sep="\n")
     except BuildError as error:
         sys.exit(str(error))

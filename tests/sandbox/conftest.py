@@ -116,11 +116,20 @@ def clients(sandbox):
     return Clients(sandbox.env)
 
 
-@pytest.fixture
-def program(clients):
+def _new_program(clients):
     folder = clients.scratch()
     (folder / "Pulumi.yaml").write_text("name: test\nruntime: python\n")
     return Program(clients, folder, f"s{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def program(clients):
+    return _new_program(clients)
+
+
+@pytest.fixture(scope="module")
+def shared_program(sandbox):
+    return _new_program(Clients(sandbox.env))
 
 
 @pytest.fixture
