@@ -101,7 +101,7 @@ class Role(NamedTuple):
 
 
 def _role(name: str, actions: str = "", data: str = "", but: str = "", but_data: str = "") -> Role:
-    return Role(name, Permission(*map(_actions, (actions, but, data, but_data))))
+    return Role(name, Permission(_actions(actions), _actions(but), _actions(data), _actions(but_data)))
 
 
 _GROUPS = "Resources/subscriptions/resourceGroups/read"
