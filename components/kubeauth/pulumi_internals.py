@@ -104,7 +104,7 @@ def has_open_requests(among: Set[object] | None = None) -> bool:
 async def join_program(root: pulumi.Resource) -> None:
     """For a plugin, what the SDK does for a program before its first resource. Call it after `configure`."""
     settings.set_root_resource(root)
-    await settings._load_monitor_feature_support()
+    await settings._load_monitor_feature_support()  # type: ignore[no-untyped-call]
 
 
 def known_by_urn(urn: str) -> pulumi.Resource:
