@@ -74,6 +74,7 @@ nav:
   - Explanation:
       - explanation/logins.md
       - explanation/access.md
+      - explanation/access-clouds.md
       - explanation/verified.md
   - Work on kubeauth:
       - guides/development.md
