@@ -94,6 +94,15 @@ def test_a_finding_says_what_where_and_how_to_fix(kubeauth):
     )
 
 
+def test_a_reason_that_many_logins_share_is_given_once(kubeauth):
+    accounts = [
+        MANIFEST.replace("role-arm", "role-arn").replace("name: api", f"name: a{n}") for n in range(4)
+    ]
+    few, many = (kubeauth("".join(each)).out for each in (accounts[:3], accounts))
+    assert (few.count("is not in the inputs"), many.count("is not in the inputs")) == (3, 1)
+    assert "unknown  IRSA shop/a2\nunknown  IRSA shop/a3\n         for all 4, role: " in many
+
+
 def test_colour_is_for_a_terminal_and_unknown_is_not_green(kubeauth, monkeypatch):
     assert "\x1b" not in kubeauth(UNKNOWN).out
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)

@@ -106,6 +106,9 @@ KNOWN = {
     "one(aws_iam_role.maybe[*].name)": "maybe",
     'startswith(local.issuer, "https://")': True,
     'startswith(var.name, "a")': HIDDEN,
+    'md5(lookup(merge(other_thing.it.tags, {}), "a", "b").first.second.third.fourth.fifth)': (
+        "${a value made from other_thing.it.tags}"
+    ),
     'regex("(a+)+$", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab")': "${regex(a value, ...)}",
 }
 
@@ -149,6 +152,7 @@ def test_a_document_hides_only_the_part_that_is_not_known(tmp_path):
     ("expression", "reason"),
     [
         ("upper(var.name)", "var.name, which has no value; give --var-file"),
+        ("concat([var.name], var.names)[1]", "var.names, which has no value"),
         ("aws_iam_role.api.arn", "set `allowed_account_ids` in the provider block"),
         ("local.issuer", f"{ISSUER}, which is not known before the apply; check the state"),
         ("[][0]", "probe.tf:2) cannot be evaluated: the list has no such index"),

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
 from typing import get_args
 
 from kubeauth.check.findings import Finding
@@ -12,7 +14,7 @@ from kubeauth.check.resources import Kind
 from kubeauth.check.terminal import painted, plain
 
 _BREAK = re.compile(r"([:,;]? )")
-_MANY_ROOTS, _MANY_LINES = 10, 20
+_MANY_ROOTS, _MANY_LINES, _FEW_LOGINS = 10, 20, 3
 
 
 def render(report: Report, colour: bool = False, every_link: bool = False) -> str:
@@ -24,9 +26,9 @@ def render(report: Report, colour: bool = False, every_link: bool = False) -> st
         lines = [f"{painted('works  ', 'works', colour)}  {working:,} logins; `kubeauth graph` shows each"]
     lines += [
         f"{painted(f'{login.verdict:<7}', login.verdict, colour)}  {plain(titles[login])}"
-        + "".join(f"\n         {plain(line)}" for line in _explanation(login, every_link))
+        + "".join(f"\n         {plain(line)}" for line in explanation)
         + (" (waived)" if login in accepted else "")
-        for login in logins
+        for login, explanation in (_with_steps(logins) if every_link else _with_reasons(logins, accepted))
     ]
     lines += gaps(report, colour)
     end = "\n".join([*_roots(report), summary(report, colour)])
@@ -70,13 +72,22 @@ def _roots(report: Report) -> list[str]:
     return [f"Roots: {counts['read']} read, {counts['partly read']} partly read, {counts['unread']} unread."]
 
 
-def _explanation(login: Proof, every_link: bool) -> list[str]:
-    if every_link:
-        return [
-            f"{each.verdict:<7}  {each.name}{each.answer.reason and ': '}{each.answer.reason}"
-            for each in login.steps
-        ]
-    return [] if login.verdict == "works" else [login.reason]
+def _with_steps(logins: list[Proof]) -> Iterator[tuple[Proof, list[str]]]:
+    for login in logins:
+        steps = ((each.verdict, each.name, each.answer.reason) for each in login.steps)
+        yield login, [f"{verdict:<7}  {name}{reason and ': '}{reason}" for verdict, name, reason in steps]
+
+
+def _with_reasons(logins: list[Proof], accepted: set[Proof]) -> Iterator[tuple[Proof, list[str]]]:
+    """A reason that several logins in a row share is given once, after the last."""
+    for _, alike in groupby(logins, lambda each: (each.verdict, each.reason, each in accepted)):
+        *others, last = alike
+        reason = [] if last.verdict == "works" else [last.reason]
+        if len(others) < _FEW_LOGINS:
+            yield from ((each, reason) for each in (*others, last))
+        else:
+            yield from ((each, []) for each in others)
+            yield last, [f"for all {len(others) + 1:,}, {each}" for each in reason]
 
 
 def finding(found: Finding, colour: bool = False) -> str:

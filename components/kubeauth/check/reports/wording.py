@@ -18,7 +18,7 @@ _PHRASES = {
     "`pulumi stack export` of its stack": "the state of its root",
     "`pulumi stack export --show-secrets`": _PLAN,
     "`pulumi stack export`": _PLAN,
-    "write a preview with --show-sames": "give the source's folder, or a plan without -target",
+    "write a preview with --show-sames": "see what is 'not checked', or check a whole plan",
     "the mocks cannot tell whether it names the declared one; check `pulumi stack export`": (
         "it may name the declared one, whose account, project or generated name the source does not give; "
         f"set allowed_account_ids or project on the provider, or check {_PLAN}"

@@ -120,7 +120,7 @@ class Entries:
             theirs = self.entries[other][0].principal_arn
             is_apart = other == key or are_declared_apart(key, other) or self.is_for_creator(theirs)
             if not is_apart and not theirs.equals(arn).is_no:
-                return unknown(f"whether {theirs.resource and theirs.resource.name} is for it is not known")
+                return unknown(f"the access entry of {theirs.shown} may be for the same principal")
         return self.may_have_unplaced(AccessEntry, arn)
 
     def may_have_unplaced(self, kind: type[AccessEntry | AccessPolicy], arn: Value[str]) -> Answer:

@@ -17,6 +17,7 @@ MOST_CHOICES = 32
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.S)
 _NAMED_REF = re.compile(r"github\.ref(?:_name)?\s*[!=]=\s*'([^']+)'|'([^']+)'\s*[!=]=\s*github\.ref")
 _ANY_BRANCH, _ANY_TAG = BRANCHES + ANY_TEXT, TAGS + ANY_TEXT
+_KEPT_AT_GITHUB = "only GitHub knows; if it is an ARN or an id, write it in the workflow"
 _PULL = f"refs/pull/{hidden('github.event.number')}/merge"
 _REFS = {
     **dict.fromkeys(("pull_request", "pull_request_review", "pull_request_review_comment"), (_PULL,)),
@@ -73,7 +74,8 @@ class Contexts(Conditions):
     def member(self, holder: dict[str, Any], key: str) -> Any:
         found = next((holder[each] for each in holder if each.lower() == key.lower()), None)
         if found is None and isinstance(holder, Partial):
-            return hidden(f"{holder.name}.{key}")
+            name = f"{holder.name}.{key}"
+            return hidden(name, _KEPT_AT_GITHUB) if holder.name in ("secrets", "vars") else hidden(name)
         return hidden(f"inputs.{key}") if isinstance(found, Default) and self._is_condition else found
 
     def same(self, first: Any, second: Any) -> Answer:

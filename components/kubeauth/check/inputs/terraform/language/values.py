@@ -17,6 +17,8 @@ LONGEST_TEXT = 4_000_000
 Kind = Literal["text", "value", "hidden"]
 """A text that is not empty; anything, even null; or anything but a text."""
 _PLACEHOLDERS = Placeholders()
+# A longer expression, with its known parts left out, tells a reader less than its cause alone.
+_MOST_AROUND_A_NAME, _MADE_FROM = 40, "a value made from "
 
 
 class Failure(Exception):
@@ -111,10 +113,13 @@ def meaning_of(value: Any) -> Meaning:
 def derived(operation: str, operands: Any, kind: Kind = "value", form: str = "") -> str:
     """The unknown result of an operation. It shows no operand that is known, which may be a secret."""
     operands = settled(operands)
-    cause = meaning_of(operands)
+    cause = meaning_of([*filter(is_unknown, operands), operands])
     shown = (form or operation + ("({}, ...)" if len(operands) > 1 else "({})")).replace("{}", cause.shown)
-    spelled = unknown((operation, operands), shown if len(shown) < 200 else cause.shown, cause.reason, kind)
-    MEANINGS[spelled] = MEANINGS[spelled]._replace(cause=cause.cause or cause.shown)
+    root = cause.cause or cause.shown
+    if cause.shown.startswith(_MADE_FROM) or len(shown) > len(root) + _MOST_AROUND_A_NAME:
+        shown = _MADE_FROM + root
+    spelled = unknown((operation, operands), shown, cause.reason, kind)
+    MEANINGS[spelled] = MEANINGS[spelled]._replace(cause=root)
     return spelled
 
 
