@@ -201,6 +201,7 @@ def test_a_missing_commit_is_refused_with_the_fix(shop, tmp_path, monkeypatch):
             True,
             True,
         )
+    assert "git log" in diff(shop, base="HEAD~9").err
     for flag, fix in (("--depth=1", "fetch-depth: 0"), ("--filter=blob:none", "partial"), ("--quiet", "")):
         clone = tmp_path / flag.strip("-")
         subprocess.run(

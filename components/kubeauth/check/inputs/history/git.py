@@ -63,6 +63,8 @@ class Git:
         if not (base := self.commit(ref) or self.commit(f"origin/{ref}")):
             branch = ref.removeprefix("origin/")
             fix = f"Check the name, or run `git fetch origin {branch}:refs/remotes/origin/{branch}`."
+            if self.run("check-ref-format", "--allow-onelevel", f"origin/{branch}").returncode:
+                fix = "Check it with `git log --first-parent`."  # such as HEAD~5, which no fetch can name
             shallow = f" The clone is shallow too. {_WHOLE_HISTORY}" if is_shallow else ""
             raise InputError(plain(f"This repository has no commit {ref!r}. {fix}{shallow}"))
         heads = filter(None, map(self.commit, ("HEAD", "MERGE_HEAD")))
