@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from ci_files import AWS, TF, WORKFLOW, Files
@@ -129,3 +131,31 @@ def test_a_root_that_neither_side_reads_is_not_called_unchanged(format):
 def test_a_new_side_of_which_nothing_is_read_is_refused_and_an_old_one_is_not():
     broken = {"a.yaml": f"{ACCOUNT}  ]["}
     assert (diff({"a.yaml": ACCOUNT}, broken).status, diff(broken, {"a.yaml": ACCOUNT}).status) == (2, 0)
+
+
+HOST = 'provider "kubernetes" { host = "https://10.0.0.1" }\n'
+KUBECONFIG = 'provider "kubernetes" { config_path = "~/.kube/config" }\n'
+CONFIG_MAP = 'resource "kubernetes_config_map" "a" {\n metadata { name = "a" }\n}\n'
+
+
+def in_terraform(text):
+    return f'resource "kubernetes_manifest" "it" {{\n manifest = yamldecode({json.dumps(text)})\n}}\n'
+
+
+@pytest.mark.parametrize("provider", [HOST, KUBECONFIG], ids=["without credentials", "kubeconfig"])
+def test_the_provider_that_another_format_needs_is_no_change(provider):
+    old, new = {"a.yaml": ACCOUNT}, {"main.tf": provider + in_terraform(ACCOUNT)}
+    assert is_empty(diff(old, new))
+    assert is_empty(diff(new, old))
+
+
+@pytest.mark.parametrize("account", [ACCOUNT, BAD], ids=["sound", "broken"])
+@pytest.mark.parametrize("start", ["k8s/a.yaml", "apps/a.tf"])
+def test_a_login_that_moves_into_a_terraform_root_is_no_change(account, start):
+    roots = {
+        "k8s/other.yaml": OTHER,
+        "infra/main.tf": CONFIG_MAP,
+        "apps/main.tf": in_terraform(OTHER).replace('"it"', '"b"'),
+    }
+    old = roots | {start: in_terraform(account) if start.endswith(".tf") else account}
+    assert is_empty(diff(old, roots | {"infra/a.tf": in_terraform(account)}))

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from kubeauth.check.graph.ci.logins import CiLogin, ExpectedCiLogin
@@ -11,7 +13,7 @@ from kubeauth.check.graph.cluster_access.gke_access import GkeAccess
 from kubeauth.check.graph.cluster_access.members import MemberLogin
 from kubeauth.check.graph.cluster_access.nodes import NodeLogin
 from kubeauth.check.graph.cluster_access.providers import ProviderLogin
-from kubeauth.check.graph.logins import Login
+from kubeauth.check.graph.logins import Login, Unreached
 from kubeauth.check.proofs import Proof
 from kubeauth.check.queries.aws import subjects as aws
 from kubeauth.check.queries.azure import subjects as azure
@@ -31,6 +33,7 @@ class Inputs:
         self._other = {old: new, new: old}
         contents = {side: _contents(side) for side in (old, new)}
         self._names = places.joined(contents[old], contents[new])
+        self._has_rival = cache(lambda side, source: any(map(source.is_another_stack_of, side.run.sources)))
         self._refs = {
             side: {(self.named(side, each.label), ref) for each in side.run.sources for ref in each.by_ref}
             for side in (old, new)
@@ -49,7 +52,7 @@ class Inputs:
 
     def may_have_moved(self, side: Side, resource: Resource) -> bool:
         """To or from another input. What leaves one overlay or stack for another has not just moved."""
-        return self.is_only_on(side, resource) and not (resource.source.choices or resource.source.stack)
+        return self.is_only_on(side, resource) and not self._has_rival(side, resource.source)
 
 
 def _contents(side: Side) -> dict[str, set[Hashable]]:
@@ -75,6 +78,13 @@ def paired(identities: Identities, inputs: Inputs) -> Pairing[Proved]:
     found = Pairing(*([Proved(side, each) for each in side.run.proofs] for side in sides))
     new_names = {old.name: new.name for old, new in identities.renamed}
 
+    clusters = {
+        subject.resource: own.place
+        for named in identities.of.values()
+        for subject, own in named.items()
+        if subject.kind == "ServiceAccount"
+    }
+
     def home(each: Proved) -> str:
         return inputs.of(each.side, each.proof.resource)
 
@@ -86,15 +96,16 @@ def paired(identities: Identities, inputs: Inputs) -> Pairing[Proved]:
 
     def member(each: Proved) -> Hashable:
         login = each.login
-        if not isinstance(login, MemberLogin | NodeLogin):
-            return None
-        subject = _PRINCIPALS[type(login.access)].of_principal(login.graph, login.access.principal)
-        identity = identities.of[each.side].get(subject)
-        return (home(each), each.proof.kind, identity) if identity else None
+        if isinstance(login, MemberLogin | NodeLogin):
+            with suppress(Unreached):
+                subject = _PRINCIPALS[type(login.access)].of_principal(login.graph, login.access.principal)
+                if identity := identities.of[each.side].get(subject):
+                    return home(each), each.proof.kind, identity
+        return None
 
     def moved(each: Proved) -> Hashable:
         is_loose = inputs.may_have_moved(each.side, each.proof.resource)
-        return (each.proof.kind, each.proof.title) if is_loose else None
+        return (each.proof.kind, each.proof.title, clusters.get(each.proof.resource)) if is_loose else None
 
     def labelled(each: Proved, *rest: Hashable) -> Hashable:
         return (type(each.login).__name__, *rest) if isinstance(each.login, _LABELLED) else None
@@ -116,6 +127,8 @@ def _aim(login: Login | None) -> Hashable:
     if isinstance(login, CiLogin):
         return login.name.spelled if login.name.is_literal else login.name.shown
     if isinstance(login, ProviderLogin):
-        cluster = login.cluster
-        return login.cloud, cluster.name.spelled if cluster and cluster.name.is_literal else None
+        cloud, cluster = None, login.cluster
+        with suppress(Unreached):  # it has no credentials
+            cloud = login.cloud
+        return cloud, cluster.name.spelled if cluster and cluster.name.is_literal else None
     return None

@@ -63,7 +63,8 @@ def paired(
         return (inputs.of(each.side, each.own), each.fault.path, values(each)) if is_loose else None
 
     def moved(each: Error) -> Hashable:
-        return (each.own.name, values(each)) if inputs.may_have_moved(each.side, each.own) else None
+        is_loose = inputs.may_have_moved(each.side, each.own)
+        return (each.own.name, values(each), same.get(each.own)) if is_loose else None
 
     def offence(each: Error) -> Hashable:
         cause = each.fault.cause

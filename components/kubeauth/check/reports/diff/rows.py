@@ -66,7 +66,15 @@ def of_access(gains: Gains, change: str, gaps: Gaps, is_staged: bool) -> Rows:
 def _widest_first(gain: Gain) -> tuple[object, ...]:
     is_doubtful = gain.held.answer.is_unknown or gain.otherwise == "unknown"
     is_insider = gain.subject.kind not in _OUTSIDERS
-    return is_doubtful, gain.otherwise != "no", -gain.part.breadth, is_insider, not gain.held.way.is_direct
+    way = gain.held.way
+    return (
+        is_doubtful,
+        gain.otherwise != "no",
+        -gain.part.breadth,
+        is_insider,
+        not way.is_direct,
+        len(way.steps),
+    )
 
 
 def _doubt(gain: Gain, gap: Gap | None, other_side: str) -> str:
@@ -84,8 +92,8 @@ def _doubt(gain: Gain, gap: Gap | None, other_side: str) -> str:
 
 def of_logins(pairs: Pairing[Proved], old_gaps: Gaps, new_gaps: Gaps, is_staged: bool) -> Rows:
     rows = Rows()
-    found = [_alone(each, "new", new_gaps) for each in pairs.old]
-    found += [_alone(each, "old", old_gaps) for each in pairs.new]
+    found = [_alone(each, "new", new_gaps) for each in pairs.old if not _comes_with_a_format(each)]
+    found += [_alone(each, "old", old_gaps) for each in pairs.new if not _comes_with_a_format(each)]
     for old, new in pairs.pairs:
         before, after = old.proof.verdict, new.proof.verdict
         if before != after and not ("fails" not in (before, after) and _is_a_sample(rows, old, new)):
@@ -99,6 +107,11 @@ def of_logins(pairs: Pairing[Proved], old_gaps: Gaps, new_gaps: Gaps, is_staged:
             is_settled = is_staged and is_open and each["after"] != "fails"
             (rows.undecided if is_settled else rows.decided).append(each)
     return rows
+
+
+def _comes_with_a_format(proved: Proved) -> bool:
+    """Terraform and Pulumi need a provider where YAML needs none."""
+    return proved.proof.kind == "provider" and proved.proof.verdict != "fails"
 
 
 def _is_a_sample(rows: Rows, *sides: Proved) -> bool:
