@@ -8,7 +8,8 @@ import yaml
 
 import tools
 from diffing import diff, is_empty, rows, run
-from rbac_objects import account, binding, export, pod, role
+from rbac_objects import RBAC, account, binding, export, given, pod, role
+from support import REPOSITORY
 
 
 def dump(*objects):
@@ -211,3 +212,45 @@ def test_no_secret_is_shown():
             {"a.yaml": dump(READER, bound)}, {"a.yaml": dump(READER, secret)}, f"--format={format}"
         ).out
         assert ("hunter2" in shown, "User/[secret]" in shown) == (False, True)
+
+
+@pytest.mark.parametrize("title", ["reads", "shop/reads"])
+def test_another_role_that_no_input_declares_may_give_other_access(title):
+    old, new = (binding(title, each, "User:ana") for each in ("ops-read", "ops-admin"))
+    found = between([API, old], [API, new])
+    for listed, name in ((found.gained, "ops-admin"), (found.lost, "ops-read")):
+        shown = {(each["verdict"], each["direct"], each["condition"]) for each in listed}
+        assert shown == {("unknown", True, f"limited by the ClusterRole {name}")}
+    assert is_empty(between([API, old], [API, binding(f"{title}-too", "ops-read", "User:ana")]))
+
+
+def test_a_wildcard_is_the_verbs_that_its_type_has():
+    def side(rule):
+        return [API, role("shop/reader", rule), BOUND]
+
+    usual = "get,list,watch,create,update,patch,delete,deletecollection"
+    assert is_empty(between(side("* secrets"), side(f"{usual} secrets")))
+    found = between(side(f"{usual} roles.{RBAC}"), side(f"* roles.{RBAC}"))
+    assert {each["action"] for each in found.gained if each["direct"]} == {"bind", "escalate"}
+    assert between(side(f"{usual} widgets.example.com"), side("* widgets.example.com")).gained
+
+
+def test_an_overlay_gives_nothing_new_to_the_clusters_administrator():
+    cluster = {"infra/main.tf": (REPOSITORY / "demo/access/main.tf").read_text()}
+    found = diff(cluster | overlays(live=[]), cluster | overlays(live=[], test=[BOUND]))
+    assert {each["subject"] for each in found.gained} == {"ServiceAccount/shop/api"}
+    assert (rows(found.gained) >= GAIN, found.lost, found.undecided) == (True, [], [])
+
+
+def test_the_subject_that_is_bound_comes_before_its_members():
+    common = [API, READER, binding("shop/other", "view", "Group:dev")]
+    found = between(common, [*common, binding("shop/all", "admin", "Group:system:authenticated")])
+    assert found.gained[0]["subject"] == "Group/system:authenticated"
+
+
+@pytest.mark.parametrize("who", ["Group:system:nodes", "User:system:kube-scheduler"])
+def test_a_built_in_subject_gains_only_what_a_binding_gives(who):
+    common = [API, pod("shop/api", "api"), role("shop/reader", "delete secrets")]
+    common += given("shop/api", "shop/more", "delete configmaps")
+    found = between(common, [*common, reads(who)])
+    assert rows(found.gained) == {f"{who.replace(':', '/', 1)} delete secrets in shop"}

@@ -41,15 +41,13 @@ def changed(seed):
 def listed(rows, question):
     """Those that a row is about."""
     verb, type, namespace = question
-    types, scopes = (type, "all core types", "everything", "any type"), (namespace, "the whole cluster")
+    types, scopes = (type, "all core types", "everything"), (namespace, "the whole cluster")
     names = {f"{each} in {scope}" for each in types for scope in scopes}
-    return {
-        each["subject"] for each in rows if each["action"] in (verb, "*", "?") and each["resource"] in names
-    }
+    return {each["subject"] for each in rows if each["action"] in (verb, "*") and each["resource"] in names}
 
 
 def rank(answer):
-    return {None: 0, "yes, indirect": 2, "yes": 3}.get(answer, 1)
+    return [None, "unknown, indirect", "unknown", "yes, indirect", "yes"].index(answer)
 
 
 @pytest.mark.parametrize("seed", range(5))

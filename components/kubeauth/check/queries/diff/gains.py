@@ -35,7 +35,6 @@ Otherwise = Literal["no", "unknown", "indirect"]
 MOST_RIGHTS, _MOST_ACTIONS = 5_000, 20_000
 """Where everyone can become everyone, a full list is as long as subjects times rights."""
 _RIGHTS_OF_ONE, _ACTIONS_OF_ONE = range(2, 1_001), range(8, 2_001)
-_REPORTED = DIRECT, CERTAIN, POSSIBLE
 _ANONYMOUS = ("system:anonymous", UNAUTHENTICATED)
 _WIDE, _MOST_WIDE, _MANY = 50, 8, 64
 
@@ -76,7 +75,7 @@ class Comparison:
         self._paths: dict[tuple[Side, Level], Paths] = {}
         self._subjects: dict[tuple[Side, Identity], list[Subject]] = defaultdict(list)
         for side, named in self.identities.of.items():
-            for subject, identity in named.items():
+            for subject, identity in (named | self.identities.built_in(side)).items():
                 self._subjects[side, identity].append(subject)
         self._declared = {own for (_, own), alike in self._subjects.items() if alike[0].resource}
 
@@ -93,7 +92,7 @@ class Comparison:
         for identity in changed:
             key = tuple(map(key_of, ours[identity] + theirs[identity]))
             if key not in parts:
-                parts[key] = self._parts(ours[identity], theirs[identity], shares)
+                parts[key] = self._parts(side, ours[identity], theirs[identity], shares)
             listed, rest = parts[key]
             for level, number, right, otherwise, doubted_at in listed:
                 held = self._way(side, identity, level, number)
@@ -127,24 +126,28 @@ class Comparison:
         held = (self._held[side].get(Identity("Group", "", each, absent.place), NOTHING) for each in names)
         return reduce(union, held, NOTHING)
 
-    def _parts(self, ours: Holding, theirs: Holding, shares: list[int]) -> tuple[list[_Part], int]:
+    def _parts(
+        self, side: Side, ours: Holding, theirs: Holding, shares: list[int]
+    ) -> tuple[list[_Part], int]:
         """Each right counts at the best level at which it is held. A wide gain stands for those within it."""
         mine, others = dict(zip(LEVELS, ours, strict=True)), dict(zip(LEVELS, theirs, strict=True))
         found: list[_Part] = []
         wide: list[int] = []
         seen = left_out = 0
-        for level, pending, room in zip(_REPORTED, _news(ours, theirs), shares, strict=True):
-            known, seen = seen | others[level], mine[level]
+        for level, pending, room in zip(LEVELS, _news(ours, theirs), shares, strict=True):
+            known = seen | others[level] | (0 if level.is_certain else others[CERTAIN])
+            seen |= mine[level]
             for number in (*wide, *self._widest(known, pending)):
                 pending = self._rights.not_given_by(number, pending)
             while pending and room > 0:
                 number = next(bits(pending))
                 pending ^= 1 << number
                 rest = self._rights.beyond(number, self._rights.all[number], known)
-                parts = [self._part(level, number, each, others) for each in rest]
+                own = (self._rights.beyond_its_cluster(side, level, number, each, seen) for each in rest)
+                parts = [self._part(level, number, each, others) for some in own for each in some]
                 found += parts
-                room -= len(rest)
-                is_plain = parts and not any(each.doubted_at for each in parts)
+                room -= len(parts)
+                is_plain = rest and not any(each.doubted_at for each in parts)
                 known |= bool(is_plain) << number
                 if is_plain and self._rights.all[number].breadth >= _WIDE and len(wide) < _MOST_WIDE:
                     wide.append(number)
@@ -164,18 +167,18 @@ class Comparison:
         otherwise: Otherwise = "no"
         if level is DIRECT and not self._rights.beyond(number, right, others[CERTAIN]):
             otherwise = "indirect"
-        elif level.is_certain and not self._rights.beyond(number, right, others[POSSIBLE]):
+        elif level is not POSSIBLE and not self._rights.beyond(number, right, others[POSSIBLE]):
             otherwise = "unknown"
         in_doubt = POSSIBLY_DIRECT if level.is_direct else POSSIBLE
         return _Part(level, number, right, otherwise, in_doubt if others[in_doubt] >> number & 1 else None)
 
 
 def _news(ours: Holding, theirs: Holding) -> Iterator[int]:
-    """For each level that is reported, the rights which we first have there, and they do not."""
-    seen = 0
-    for level in map(LEVELS.index, _REPORTED):
-        yield ours[level] & ~(seen | theirs[level])
-        seen = ours[level]
+    """For each level, the rights which we first have there, and they do not."""
+    seen, certain = 0, theirs[LEVELS.index(CERTAIN)]
+    for level, mine, others in zip(LEVELS, ours, theirs, strict=True):
+        yield mine & ~(seen | others | (0 if level.is_certain else certain))
+        seen |= mine
 
 
 def _fair_share(demands: Sequence[int], total: int, shares: range) -> int:

@@ -9,9 +9,12 @@ from typing import NamedTuple
 from kubeauth.check.queries.diff.closure import bits, closure, key_of, set_of
 from kubeauth.check.queries.diff.identities import Identities, Identity, text_of
 from kubeauth.check.queries.diff.sides import Side
+from kubeauth.check.queries.kubernetes.sites import Site, Sites
 from kubeauth.check.queries.realms import Right, Step
 from kubeauth.check.queries.subjects import Subject
 
+_Kind = tuple[str, str]
+"""A place and a realm."""
 _FEW = 64
 """A right is held against so many others at once."""
 
@@ -71,18 +74,27 @@ class Rights:
             for (subject, right), each in zip(side.rights, found, strict=True):
                 own[subject].append((numbers[each], right))
         kinds = [(keys[each][0], keys[each][1].realm) for each in order]
-        peers: dict[tuple[str, str], list[int]] = defaultdict(list)
+        peers: dict[_Kind, list[int]] = defaultdict(list)
         for number, kind in enumerate(kinds):
             peers[kind].append(number)
         sets = {kind: set_of(some) for kind, some in peers.items()}
         self.peers = [sets[each] for each in kinds]
         """For each, the set of those that may give a part of it."""
+        self._kinds = kinds
+        self._beneath = {side: _beneath(side, identities, sets) for side in sides}
         self._parts: dict[tuple[Right, bytes, int], list[Right]] = {}
         self._covers: dict[int, tuple[int, int]] = {}
 
     def beyond(self, number: int, part: Right, others: int) -> list[Right]:
         """What the set `others` leaves of this part of a right."""
         return self._beyond(part, others & self.peers[number], 0, 1 << len(self.all).bit_length())
+
+    def beyond_its_cluster(
+        self, side: Side, level: Level, number: int, part: Right, held: int
+    ) -> list[Right]:
+        """What `held` leaves of a right in an overlay, by the rights in the cluster beneath it."""
+        beneath = self._beneath[side].get((self._kinds[number], level.is_certain), 0)
+        return self._beyond(part, held & beneath, 0, 1 << len(self.all).bit_length())
 
     def _beyond(self, part: Right, others: int, first: int, width: int) -> list[Right]:
         """Large sets differ from subject to subject in few members, so their halves are asked about again."""
@@ -110,7 +122,25 @@ class Rights:
         return rights & ~given
 
 
+def _beneath(side: Side, identities: Identities, sets: dict[_Kind, int]) -> dict[tuple[_Kind, bool], int]:
+    """The rights in the sites beneath each site: those that certainly are, and those that may be."""
+
+    def kind(side: Side, site: Site) -> _Kind:
+        return identities.place(side, "kubernetes", site.name), "kubernetes"
+
+    other = identities.old if side is identities.new else identities.new
+    lasting = {kind(other, each) for each in other.run.graph.part(Sites).all}
+    found: dict[tuple[_Kind, bool], int] = defaultdict(int)
+    for site in side.run.graph.part(Sites).all:
+        own = kind(side, site)
+        for lower, answer in (each for each in site.beneath.items() if kind(side, each[0]) != own):
+            for is_certain in (True, False) if answer.is_yes else () if own in lasting else (False,):
+                found[own, is_certain] |= sets.get(kind(side, lower), 0)
+    return found
+
+
 def holdings(side: Side, identities: Identities, rights: Rights) -> dict[Identity, Holding]:
+    """Also of the built-in subjects that only the other side names."""
     subjects = side.access.subjects
     numbers = {each: number for number, each in enumerate(subjects)}
     certain, possible = [0] * len(subjects), [0] * len(subjects)
@@ -138,7 +168,7 @@ def holdings(side: Side, identities: Identities, rights: Rights) -> dict[Identit
     by_level.append(by_level[0] if is_plain else reached(POSSIBLY_DIRECT))
     by_level.append(by_level[1] if is_plain and not edges[POSSIBLE] else reached(POSSIBLE))
     found: dict[Identity, Holding] = {}
-    for subject, identity in identities.of[side].items():
+    for subject, identity in (identities.of[side] | identities.built_in(side)).items():
         held = tuple(each[numbers[subject]] for each in by_level)
         found[identity] = union(held, found[identity]) if identity in found else held
     return found

@@ -10,6 +10,7 @@ from kubeauth.check.model.clusters import DeclaredCluster
 from kubeauth.check.model.kubernetes import ServiceAccount
 from kubeauth.check.queries.diff import places
 from kubeauth.check.queries.diff.sides import Pairing, Side, are_stages
+from kubeauth.check.queries.kubernetes.subjects import Key
 from kubeauth.check.queries.realms import Right
 from kubeauth.check.queries.subjects import Subject
 
@@ -64,6 +65,13 @@ class Identities:
         name = self._place_name(side, within)
         return self._places[realm].get(name, name)
 
+    def built_in(self, side: Side) -> dict[Subject, Identity]:
+        """Those that are not listed on this side, such as a controller, and that the other side names."""
+        named = {*self.of[self.old if side is self.new else self.new].values()} - {*self.of[side].values()}
+        unlisted = (each for each in side.access.subjects if not (each.is_listed or each.stands_for))
+        found = ((each, self._identity(side, each)) for each in unlisted if isinstance(each.key, Key))
+        return {subject: own for subject, own in found if own in named}
+
     def as_renamed(self, text: str) -> str:
         """A text of the old side, with the new names of the identities in it."""
         return _with_names(text, self._new_names)
@@ -117,15 +125,13 @@ class Identities:
                 found[self._place_name(side, right.within)] |= given
         return found
 
+    def _identity(self, side: Side, subject: Subject) -> Identity:
+        place = self.place(side, _realm_of(subject.kind), subject.within)
+        return Identity(subject.kind, subject.namespace, subject.name, place)
+
     def _identities(self) -> dict[Side, dict[Subject, Identity]]:
         found = {
-            side: {
-                each: Identity(
-                    each.kind, each.namespace, each.name, self.place(side, _realm_of(each.kind), each.within)
-                )
-                for each in side.access.subjects
-                if each.is_listed
-            }
+            side: {each: self._identity(side, each) for each in side.access.subjects if each.is_listed}
             for side in (self.old, self.new)
         }
         counts = Counter((side, own, each.within) for side in found for each, own in found[side].items())

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from kubeauth.check.answers import YES, Answer, unknown
@@ -20,8 +20,8 @@ from kubeauth.check.queries.kubernetes.spelling import ACCOUNT, CLUSTER, GROUP, 
 from kubeauth.check.queries.realms import Reason, Step
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.check.resources import Resource
-from kubeauth.check.values import Hidden, Value
-from kubeauth.facts.kubernetes import built_in
+from kubeauth.check.values import Value
+from kubeauth.facts.kubernetes import built_in, user_roles
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -43,10 +43,17 @@ class Grant:
         return Reason(f"{self.by} gives it {self.what}", self.resource)
 
 
-def anything(doubt: str) -> Policy:
-    """That of something which the inputs do not show."""
-    policy = Policy.hidden(Hidden(doubt))
-    return Policy([each._replace(answer=unknown(doubt)) for each in policy.rules])
+class Opaque(Policy):
+    """That of something which the inputs do not show. Two of them need not give the same."""
+
+
+@cache
+def everything() -> Policy:
+    return Policy.of([*user_roles.EVERYTHING, {"verbs": ["*"], "nonResourceURLs": ["*"]}])
+
+
+def anything(doubt: str) -> Opaque:
+    return Opaque([each._replace(answer=unknown(doubt)) for each in everything().rules])
 
 
 class Grants:
@@ -114,7 +121,8 @@ class Grants:
         shown = subjects.label(self.graph, kind.spelled, role_name)
         what = f"the {kind.spelled if kind.is_literal else 'role'} {shown}"
         title, role = subjects.title(self.graph, binding), (kind.spelled, role_name.spelled)
-        for policy, answer in found or [(rbac.policy_of_missing_role(binding), YES)]:
+        found = found or [(anything(rbac.policy_of_missing_role(binding).has_rules.reason), YES)]
+        for policy, answer in found:
             yield Grant(
                 policy, scope, title, what, binding.resource, applies & answer & _as_deployed(binding), role
             )

@@ -7,6 +7,7 @@ from typing import Any
 
 from kubeauth.check.answers import YES, Answer, unknown
 from kubeauth.check.graph import Graph
+from kubeauth.check.graph.kubernetes.rbac import BINDINGS
 from kubeauth.check.model.kubernetes import TEMPLATE_PATHS, KubeObject, ServiceAccount, Workload
 from kubeauth.check.placeholders import ANY_TEXT
 from kubeauth.check.queries import cloud_names
@@ -38,7 +39,9 @@ class People:
         self.pods: dict[Subject, list[Workload]] = defaultdict(list)
         self.controllers: set[Subject] = set()
         self.everyone, self.anonymous, self.accounts = (self.group(each, True) for each in IMPLICIT_GROUPS)
-        self.masters, self.nodes = self.group(MASTERS), self.group(NODES_GROUP)
+        entries = (entry for each in site.of_kind(*BINDINGS) for entry in each.body["subjects"].each())
+        named = {each["name"].spelled for each in entries}
+        self.masters, self.nodes = (self.group(each, each in named) for each in (MASTERS, NODES_GROUP))
         self.bound = {self.masters, self.nodes}
         for account in site.of_kind(ACCOUNT):
             assert isinstance(account, ServiceAccount)

@@ -14,13 +14,13 @@ from kubeauth.check.graph.kubernetes.rbac_rules import Policy, Rule, Words
 from kubeauth.check.queries import cloud_names
 from kubeauth.check.queries.kubernetes import requests, spelling, subjects
 from kubeauth.check.queries.kubernetes.evaluation import Evaluation
-from kubeauth.check.queries.kubernetes.grants import Grant
+from kubeauth.check.queries.kubernetes.grants import Grant, Opaque
 from kubeauth.check.queries.kubernetes.spelling import CLUSTER
 from kubeauth.check.queries.realms import Reason, Right
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.check.values import Known
 from kubeauth.facts.kubernetes import built_in
-from kubeauth.facts.kubernetes.user_roles import RBAC, READ
+from kubeauth.facts.kubernetes.user_roles import RBAC, READ, WRITE
 
 _SENSITIVE = (
     "secrets",
@@ -31,6 +31,12 @@ _SENSITIVE = (
     "users",
     "groups",
 )
+_OWN_VERBS = {
+    **dict.fromkeys(("users", "groups", "serviceaccounts", "uids", "userextras"), "impersonate"),
+    **dict.fromkeys(("roles", "clusterroles"), "bind escalate"),
+    "signers": "approve attest sign",
+    "podsecuritypolicies": "use",
+}
 _NAMED_BY_KIND = {
     "secrets": "Secret",
     "configmaps": "ConfigMap",
@@ -53,6 +59,13 @@ class Target(NamedTuple):
         has_type = self.type in (other.type, "*", f"*/{other.type.partition('/')[2]}")
         return has_type and self.group in (other.group, "*") and self.name in (other.name, "")
 
+    @property
+    def verbs(self) -> list[str]:
+        """What `*` stands for. An add-on may have any verb for its own types."""
+        plural = self.type.partition("/")[0]
+        is_built_in = (self.group, plural) in built_in.types()
+        return sorted(f"{READ} {WRITE} {_OWN_VERBS.get(plural, '')}".split()) if is_built_in else ["*"]
+
     def __str__(self) -> str:
         if self.type.startswith("/"):
             return f"the path {self.type}"
@@ -74,20 +87,28 @@ class KubeRight(Right):
     def breadth(self) -> int:
         group, type, name = self.target
         verbs = 1 if "*" in self.actions else 0.6 if set(self.actions) <= set(READ.split()) else 0.9
-        is_sensitive = type in ("*", "?", *_SENSITIVE) or (group == RBAC and verbs > 0.6)
+        is_sensitive = type in ("*", "/*", "?", *_SENSITIVE) or (group == RBAC and verbs > 0.6)
         types = 1 if group == type == "*" else 0.7 if is_sensitive else 0.3
         return max(1, round(100 * verbs * types * (0.1 if name else 1) * (0.6 if self.scope else 1)))
+
+    @property
+    def is_opaque(self) -> bool:
+        return isinstance(self.grant.policy, Opaque)
 
     def beyond(self, others: Sequence[Self]) -> list[Self]:
         left = list(self.actions)
         for other in others:
             if other.target.covers(self.target) and _holds(other.scope, self.scope):
-                left = [each for each in left if not other._gives(each, self)]
+                verbs = self.target.verbs if left == ["*"] else left
+                if (rest := [each for each in verbs if not other._gives(each, self)]) != verbs:
+                    left = rest
                 if not left:
                     return []
         return [replace(self, actions=tuple(left))]
 
     def _gives(self, verb: str, other: Self) -> bool:
+        if self.condition != other.condition and self.is_opaque and other.is_opaque:
+            return False
         exceptions = () if self.condition == other.condition else self.rule.unless
         is_excepted = any(each.overlaps(verb, *other.target[:2]) for each in exceptions)
         return not is_excepted and (verb in self.actions or "*" in self.actions)
@@ -119,7 +140,9 @@ def rights(graph: Graph, subject: Subject) -> Iterator[KubeRight]:
                 grant,
                 rule,
                 realm="kubernetes",
-                condition=_exceptions(rule),
+                condition=f"limited by {grant.what}"
+                if isinstance(grant.policy, Opaque)
+                else _exceptions(rule),
                 within=site.name,
                 answer=grant.answer & answer,
                 path=path(graph, grant, rule),

@@ -146,7 +146,7 @@ class Targets:
             missing = [(anything(f"{what} is not in the inputs; add it"), YES)]
             found = self._grants.policies(kind, home, name) or missing
             self._grants.of[holder] = [
-                Grant(each, scope, "that", what, None, answer) for each, answer in found
+                Grant(each, scope, "that change", what, None, answer) for each, answer in found
             ]
             self.new_holders.append(holder)
         return Item(holder, text or f"binds {what} to itself")

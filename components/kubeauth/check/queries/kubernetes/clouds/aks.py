@@ -12,8 +12,8 @@ from kubeauth.check.model.azure import folded
 from kubeauth.check.queries.azure import grants as azure_grants
 from kubeauth.check.queries.azure import powers, scopes
 from kubeauth.check.queries.azure import subjects as azure
-from kubeauth.check.queries.kubernetes.clouds.doors import Door, everything, policy_from
-from kubeauth.check.queries.kubernetes.grants import Grant
+from kubeauth.check.queries.kubernetes.clouds.doors import Door, policy_from
+from kubeauth.check.queries.kubernetes.grants import Grant, everything
 from kubeauth.check.queries.kubernetes.spelling import CLUSTER
 from kubeauth.check.queries.realms import Reason, Step
 from kubeauth.check.queries.subjects import Subject

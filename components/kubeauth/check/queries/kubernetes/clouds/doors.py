@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import ClassVar, TypeVar
 
 from kubeauth.check.answers import NO, YES, Answer, unknown
@@ -13,7 +12,7 @@ from kubeauth.check.graph.kubernetes.rbac_rules import Policy
 from kubeauth.check.model.clusters import Cloud, Cluster
 from kubeauth.check.queries import cloud_names
 from kubeauth.check.queries.kubernetes import subjects
-from kubeauth.check.queries.kubernetes.grants import Grant, Grants
+from kubeauth.check.queries.kubernetes.grants import Grant, Grants, everything
 from kubeauth.check.queries.kubernetes.spelling import GROUP, USER, Name
 from kubeauth.check.queries.realms import Reason, Step
 from kubeauth.check.queries.subjects import Subject
@@ -115,11 +114,6 @@ class Door:
                 self.lead(
                     anybody, subject, Reason(f"may be {subject.name}", subject.resource), answer & doubt
                 )
-
-
-@cache
-def everything() -> Policy:
-    return Policy.of([*user_roles.EVERYTHING, {"verbs": ["*"], "nonResourceURLs": ["*"]}])
 
 
 def policy_from(allows: Callable[[str, str, str], bool]) -> Policy:

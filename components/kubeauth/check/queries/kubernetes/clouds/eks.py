@@ -18,8 +18,8 @@ from kubeauth.check.queries import cloud_names
 from kubeauth.check.queries.aws import principals, searches, steps
 from kubeauth.check.queries.aws import subjects as aws
 from kubeauth.check.queries.kubernetes import spelling, subjects
-from kubeauth.check.queries.kubernetes.clouds.doors import Door, everything
-from kubeauth.check.queries.kubernetes.grants import Grant, anything
+from kubeauth.check.queries.kubernetes.clouds.doors import Door
+from kubeauth.check.queries.kubernetes.grants import Grant, anything, everything
 from kubeauth.check.queries.kubernetes.sites import Site, Sites
 from kubeauth.check.queries.kubernetes.spelling import CLUSTER, GROUP, USER
 from kubeauth.check.queries.realms import Reason, Step, steps_of
