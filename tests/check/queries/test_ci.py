@@ -137,3 +137,21 @@ def test_a_pull_request_is_followed_into_the_cluster():
     files = EKS.swap(MAIN, "repo:acme/shop:pull_request")
     assert asking.who_can("get secrets -n shop", files)["CiTrigger/acme/shop:pull_request"] == "yes, indirect"
     assert JOB not in asking.who_can("get secrets -n shop", files)
+
+
+def test_a_repository_in_a_variable_joins_no_two_other_starts():
+    role = AWS[TF][AWS[TF].index('data "aws_iam_policy_document"') :]
+    other = role.replace("deploy", "other").replace('" "trust"', '" "other"').replace(".trust.", ".other.")
+    subjects = '", "'.join(("repo:${var.repository}:*", "repo:acme/tools:ref:refs/heads/main"))
+    other = other.replace("StringEquals", "StringLike").replace(MAIN, subjects)
+    files = AWS.add(TF, f'variable "repository" {{}}\n{other}')
+    assert able(files) == {"branch:main", "job", "Unknown/${var.repository}:branch:*?"}
+
+
+def test_a_trust_in_an_audience_that_the_provider_refuses_admits_nobody():
+    audience = (
+        f'condition {{\ntest = "StringEquals"\nvariable = "{GITHUB}:aud"\nvalues = ["aws"]\n}}\ncondition {{'
+    )
+    files = AWS.swap("condition {", audience)
+    assert able(files) == set()
+    assert able(files.swap('["sts.amazonaws.com"]', '["sts.amazonaws.com", "aws"]')) == {"branch:main", "job"}

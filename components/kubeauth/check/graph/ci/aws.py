@@ -71,15 +71,17 @@ class CiRole:
             for each in job.audiences.each()
         )
 
-    def admits_for_any_audience(self, provider: arns.OidcProvider, claims: Claims) -> Answer:
-        """A job asks for whichever it likes."""
+    def admits_for_any_audience(
+        self, provider: arns.OidcProvider, claims: Claims, accepted: Sequence[str] = ()
+    ) -> Answer:
+        """A job asks for whichever it likes, or for one of `accepted`."""
         role, keys = self.role, {*self.systems[provider].aws_claims}
         named = [each for statement in role.allowing for each in principals_of(statement, "Federated")]
         return any_of(
             self.allows(
                 provider, [provider.arn] if role.trusted_providers else named, {**claims, "aud": each}, keys
             )
-            for each in [*map(name_that_fits, tested_values(role, ":aud"))][:3] or [irsa.AUDIENCE]
+            for each in accepted or [*map(name_that_fits, tested_values(role, ":aud"))][:3] or [irsa.AUDIENCE]
         )
 
     def allows(

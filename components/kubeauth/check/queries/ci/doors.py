@@ -49,10 +49,17 @@ def _of_aws(graph: Graph) -> Iterator[Door]:
         role = aws.of_identity(graph, gate.role)
         reason = Reason(f"can assume the role {role.name}, which trusts its token", gate.resource)
         for provider, system in gate.systems.items():
-            test = partial(gate.admits_for_any_audience, provider)
+            test = partial(gate.admits_for_any_audience, provider, accepted=_audiences(gate, provider))
             yield Door(
                 system, f"https://{provider.issuer}", gate.texts, test, role, reason, _exists(gate, provider)
             )
+
+
+def _audiences(gate: CiRole, provider: OidcProvider) -> list[str]:
+    """Those that the provider accepts. None, unless all are known."""
+    declared = gate.registration(provider)
+    listed = declared.audiences.each() if declared else []
+    return [each.spelled for each in listed] if all(each.is_literal for each in listed) else []
 
 
 def _exists(gate: CiRole, provider: OidcProvider) -> Answer:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from itertools import permutations
 from typing import Any
 
 from kubeauth.check.answers import YES, any_of, unknown
@@ -45,6 +46,11 @@ def _token(start: Start) -> Subject:
     return Subject("CiTrigger", start.title, key=(start.system.title, "some"), is_listed=False)
 
 
+def _admitted(start: Start) -> Subject:
+    """What a trust in that start takes. One that only may be such a token gets no further than this."""
+    return Subject("CiTrigger", start.title, key=(start.system.title, "admitted"), is_listed=False)
+
+
 def _every_token(start: Start) -> Subject:
     return Subject("CiTrigger", start.title, key=(start.system.title, "every"), is_listed=False)
 
@@ -64,7 +70,7 @@ def steps(graph: Graph) -> Iterator[Step]:
         every |= dict.fromkeys([*found, *customised])
         exceptions |= {each: door for each in found if found[each].is_no}
         yield from (
-            Step(_token(each), door.target, door.reason, found[each] & door.is_open) for each in found
+            Step(_admitted(each), door.target, door.reason, found[each] & door.is_open) for each in found
         )
         yield from (step for some in customised.values() for step in some)
         yield from _from_strangers(door)
@@ -80,6 +86,7 @@ def steps(graph: Graph) -> Iterator[Step]:
             yield from _of_run(login, run, start, token)
     for start in every:
         yield Step(_every_token(start), _token(start), _NO_LINE)
+        yield Step(_token(start), _admitted(start), _NO_LINE)
         if start.kind != "*":
             yield Step(_trigger(start), _token(start), Reason(f"can {start.deed}"))
     yield from _between(every, exceptions)
@@ -125,7 +132,7 @@ def _from_custom_subjects(door: Door) -> dict[Start, list[Step]]:
             start = Start(system, text.split(":")[1] if template[0] == system.template[0] else "*", "*")
             holder = Subject("Unknown", f"a job with the subject {text}")
             doubt = unknown(f"which jobs get the subject {text!r} is not known")
-            by_start[start].append(Step(_token(start), holder, _NO_LINE, doubt))
+            by_start[start].append(Step(_admitted(start), holder, _NO_LINE, doubt))
             by_start[start].append(Step(holder, door.target, door.reason, door.is_open))
     return by_start
 
@@ -152,13 +159,15 @@ def _between(every: Collection[Start], exceptions: Mapping[Start, Door]) -> Iter
             if other != start and other.covers(start):
                 yield Step(_token(start), _token(other), _NO_LINE, counts)
                 yield Step(_every_token(other), _token(start), _NO_LINE)
-            elif other.system is start.system and _may_meet(other.title, start.title):
+            elif _may_meet(other, start):
                 doubt = unknown(doubt_about(other.title + start.title))
-                yield Step(_token(start), _token(other), _NO_LINE, doubt)
-                yield Step(_token(other), _token(start), _NO_LINE, doubt)
+                yield Step(_token(start), _admitted(other), _NO_LINE, doubt)
+                yield Step(_token(other), _admitted(start), _NO_LINE, doubt)
 
 
-def _may_meet(first: str, second: str) -> bool:
-    return any(
-        _PLACEHOLDERS.might_match(*each, wildcards=True) for each in ((first, second), (second, first))
+def _may_meet(first: Start, second: Start) -> bool:
+    is_alike = first.system is second.system and (
+        first.kind == second.kind or "*" in (first.kind, second.kind)
     )
+    titles = permutations((first.title, second.title))
+    return is_alike and any(_PLACEHOLDERS.might_match(*each, wildcards=True) for each in titles)
