@@ -14,15 +14,19 @@ from kubeauth.check.inputs.terraform.registry.google_and_azure import BETTER_THA
 from kubeauth.check.inputs.terraform.registry.modules import EARLIER_ARGUMENTS, MODULES, WITHOUT_LOGINS
 
 STAND_INS = Path(__file__).parent / "stand_ins"
+NOTHING = STAND_INS / "nothing"
 
 
 def stand_in(source: str, version_constraint: str | None, arguments: Collection[str] = ()) -> Path | None:
     """The folder to run in place of a module. `arguments` are the names that its call sets."""
     address, tag = address_of(source)
-    if address.partition("//")[0] in WITHOUT_LOGINS:
-        return STAND_INS / "nothing"
+    found = _modelled(address, tag or version_constraint or "", arguments)
+    return found or (NOTHING if address.partition("//")[0] in WITHOUT_LOGINS else None)
+
+
+def _modelled(address: str, constraint: str, arguments: Collection[str]) -> Path | None:
     folders = {str(since): STAND_INS / folder for since, folder in MODULES.get(address, {}).items()}
-    admitted = [since for since in reversed(folders) if admits(tag or version_constraint or "", since)]
+    admitted = [since for since in reversed(folders) if admits(constraint, since)]
     if not admitted or EARLIER_ARGUMENTS.get(address, set()).intersection(arguments):
         return None
     if len({since.partition(".")[0] for since in admitted}) == 1:

@@ -45,6 +45,8 @@ MODULES: dict[str, dict[int | str, str]] = {
     },
     "terraform-aws-modules/eks-pod-identity/aws": {1: "aws/pod-identity/1", 2: "aws/pod-identity/2"},
     "terraform-aws-modules/kms/aws": {**_one("aws/kms/1", 1, 2, 3), 4: "aws/kms/4"},
+    "terraform-aws-modules/s3-bucket/aws": _one("aws/s3-bucket", 3, 4, 5),
+    "terraform-aws-modules/sqs/aws": _one("aws/sqs", 4, 5),
     "aws-ia/eks-blueprints-addon/aws": _one("aws/blueprints/addon", 1),
     "aws-ia/eks-blueprints-addons/aws": _one("aws/blueprints/addons", 1),
 }

@@ -10,6 +10,7 @@ from kubeauth.check.inputs.terraform.language.cells import Cell
 from kubeauth.check.inputs.terraform.language.syntax import Block
 from kubeauth.check.inputs.terraform.language.values import Failure, leaves
 from kubeauth.check.inputs.terraform.providers import is_worth_declaring
+from kubeauth.check.inputs.terraform.registry import NOTHING
 from kubeauth.check.inputs.terraform.roots.bodies import Body, cell_of
 from kubeauth.check.inputs.terraform.roots.locations import is_local
 from kubeauth.check.inputs.terraform.roots.modules import Module
@@ -23,6 +24,9 @@ _OF_LOGINS = re.compile(
 )
 _ARGUMENT_OF_LOGINS = re.compile(r"oidc|irsa|service_account|(pod|workload)_identity|kube|helm")
 _ARGUMENT_OF_IDENTITIES = re.compile(r"role|service_account|identity")
+_ARGUMENT_OF_ACCESS = re.compile(
+    r"((repository|resource|topic)_)?policy|iam_role_policies|\w*(policy_(documents|statements)|access_arns)"
+)
 _IDENTITY = re.compile(
     r"terraform:(aws_iam_role|google_service_account|azurerm_user_assigned_identity"
     r"|azuread_application(_registration)?|kubernetes_service_account(_v1)?)"
@@ -140,6 +144,8 @@ def _call(module: Module, call: Body, source: Input, declared: dict[str, list[De
         names = (one for each in cells for one in leaves(each.value) if isinstance(one, str))
         passed = [one for key in (*sorted(given.refs), *names) for one in declared.get(key, ())]
         _account_for_unread(module, call, passed, source)
+    elif module.configuration.folder == NOTHING and any(map(_ARGUMENT_OF_ACCESS.fullmatch, call.cells)):
+        _pass_over(module, "is given a policy, and is not downloaded", source)
     return Declaration(
         module.address,
         call.block.labels[0],
@@ -152,10 +158,19 @@ def _call(module: Module, call: Body, source: Input, declared: dict[str, list[De
     )
 
 
+def _title(module: Module) -> str:
+    name = ".".join(f"module.{each}" for each in module.location.keys) or "a module"
+    return f"{name} ({module.location.source})" if module.location.source else name
+
+
+def _pass_over(module: Module, why: str, source: Input) -> None:
+    """It has no part in a login, but it may give access."""
+    skipped = Skipped(f"{module.at}: {_title(module)}", "folder", f"a module that {why}", is_deployed=True)
+    source.skipped += [] if skipped in source.skipped else [skipped]
+
+
 def _account_for_unread(module: Module, call: Body, given: list[Declaration], source: Input) -> None:
-    location = module.location
-    name = ".".join(f"module.{each}" for each in location.keys) or "a module"
-    name += f" ({location.source})" if location.source else ""
+    location, name = module.location, _title(module)
     identities = [each for each in given if _IDENTITY.fullmatch(each.type)]
     is_named_so = _OF_LOGINS.search(" ".join([location.source, *location.keys[-1:]]).lower())
     is_given_so = any(map(_ARGUMENT_OF_LOGINS.search, call.cells)) or any(
@@ -163,13 +178,7 @@ def _account_for_unread(module: Module, call: Body, given: list[Declaration], so
     )
     # What a module of the user's own holds cannot be told from its name.
     if location.source and not is_local(location.source) and not (identities or is_named_so or is_given_so):
-        skipped = Skipped(
-            f"{module.at}: {name}",
-            "folder",
-            f"a module that {location.problem.partition(';')[0]}",
-            is_deployed=True,
-        )
-        source.skipped += [] if skipped in source.skipped else [skipped]
+        _pass_over(module, location.problem.partition(";")[0], source)
         return
     module.account.note(module.at, f"{name} {location.problem}")
     # It may declare what the root seems to lack.
