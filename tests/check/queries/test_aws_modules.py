@@ -27,7 +27,8 @@ module "data" {
   bucket        = "data"
   attach_policy = true
   policy = jsonencode({ Statement = [{
-    Effect = "Allow", Action = "s3:GetObject", Principal = { AWS = "444455556666" }, Resource = "_S3_BUCKET_ARN_/*"
+    Effect = "Allow", Action = "s3:GetObject", Principal = { AWS = "444455556666" }
+    Resource = "_S3_BUCKET_ARN_/*"
   }] })
 }
 module "jobs" {
@@ -36,7 +37,7 @@ module "jobs" {
   create_dlq          = true
   create_queue_policy = true
   queue_policy_statements = {
-    partner = { actions = ["sqs:SendMessage"], principals = [{ type = "AWS", identifiers = ["444455556666"] }] }
+    other = { actions = ["sqs:SendMessage"], principals = [{ type = "AWS", identifiers = ["444455556666"] }] }
   }
 }
 """

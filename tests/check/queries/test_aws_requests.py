@@ -253,9 +253,29 @@ def test_an_action_that_the_inputs_spell_may_be_newer_than_the_data():
         (f"sqs:SendMessage arn:aws:sqs:{HOME}:eu-west-1:jobs", "in place of the region"),
         (f"sts:GetCallerIdentity {DATA}", "It takes no resource"),
         (f"{GET} dta", "Did you mean 'data'"),
+        (f"s3:ListObjectsV2 {DATA}", "Did you mean 's3:ListBucket'"),
+        (f"logs:PutLogEvents arn:aws:logs:eu-west-1:{HOME}:log-group:a", "log-group:a:\\*'"),
         ("sts:AssumeRoleWithWebIdentity *", "who-can become"),
     ],
 )
 def test_a_mistake_is_an_error(question, message):
     with pytest.raises(InputError, match=message):
         answers(access_in(api(READ).bucket("data")), question)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        (f"{GET} s3://data/a/", YES),
+        (f"{GET} s3://data", YES),
+        (f"{GET} s3://data/b", {}),
+        ("s3:GetNew! *", YES),
+    ],
+)
+def test_other_ways_to_ask(question, expected):
+    assert answers(access_in(api(allow("s3:Get*", f"{DATA}/a/x*"))), question) == expected
+
+
+def test_a_canonical_user_is_somebody():
+    estate = Estate().bucket("data", to({"CanonicalUser": "79a59df9"}, READ))
+    assert answers(access_in(estate), REPORT) == {"Unknown/79a59df9": "unknown"}

@@ -222,6 +222,51 @@ def test_a_pod_has_its_nodes_role_if_it_reaches_the_metadata_service(pod, hops, 
     assert answers(access_in(estate), QUESTION).get(SHOP_API) == expected
 
 
+FUNCTION = f"arn:aws:lambda:eu-west-1:{HOME}:function:"
+
+
+@pytest.mark.parametrize(("function", "expected"), [("job", API), ("*", API), ("other", {})])
+def test_whoever_writes_a_functions_code_has_its_role(function, expected):
+    estate = reader().role("api", allow("lambda:UpdateFunctionCode", FUNCTION + function))
+    estate.aws("lambda:Function", "job", {"name": "job", "role": arn("reader")}, arn=f"{FUNCTION}job")
+    assert others(estate) == expected
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        ([allow("s3:PutBucketPolicy", DATA)], API),
+        ([allow("s3:Put*")], {"AwsRole/api": UNKNOWN}),
+        ([allow("s3:Put*", f"{DATA}/*")], {}),
+        ([allow("s3:PutBucketPolicy", f"{DATA}2")], {}),
+        ([allow("s3:PutBucketPolicy", DATA), deny("s3:Get*")], {}),
+        ([allow("s3:Put*", DATA), deny("s3:*Policy")], {}),
+    ],
+)
+def test_whoever_sets_a_buckets_policy_can_read_it(statements, expected):
+    assert others(reader().role("api", *statements).bucket("data")) == expected
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"), [({}, API), ({"Bool": {"kms:GrantIsForAWSResource": True}}, {})]
+)
+def test_whoever_grants_a_key_can_use_it(condition, expected):
+    key = f"arn:aws:kms:eu-west-1:{HOME}:key/1a"
+    estate = Estate().role("api", allow("kms:CreateGrant", key, Condition=condition))
+    estate.aws("kms:Key", "main", {}, arn=key, keyId="1a").role("other", trust=[BY_ACCOUNT])
+    estate.aws("kms:Alias", "main", {"name": "alias/shop", "targetKeyId": "1a"})
+    assert who_can(f"kms:Decrypt {key}", estate) == expected
+    assert answers(access_in(estate), "kms:Decrypt alias/shop") == expected
+
+
+def test_a_path_gives_a_policy_its_real_name():
+    estate = Estate().role("inline").role("managed").attach("managed", "read", HOME)
+    estate.aws("iam:RolePolicy", "label", {"role": "inline", "name": "own", "policy": policy(READ)})
+    estate.aws("iam:Policy", "label", {"policy": policy(READ)}, arn=arn("read", kind="policy"))
+    paths = [each.path[0].text.partition(",")[0] for each in access_in(estate).who_can(asked(QUESTION))]
+    assert paths == ["has the policy own", "has the policy read"]
+
+
 def test_a_path_names_each_resource_to_change():
     estate = reader(BY_ACCOUNT, account=AWAY).role("api", MAY_ASSUME, trust=[token("shop:api")]).cluster()
     [way] = [each for each in access_in(estate).who_can(asked(QUESTION)) if each.subject.title == SHOP_API]

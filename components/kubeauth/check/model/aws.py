@@ -161,6 +161,10 @@ class ManagedPolicy(AwsThing):
     id: Value[str]
     document: Value[str]
 
+    @property
+    def name(self) -> Value[str]:
+        return self.arn.instead(self.arn.spelled.rpartition("/")[2])
+
 
 @dataclass(eq=False)
 class RolePart(AwsThing):

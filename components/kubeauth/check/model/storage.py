@@ -30,6 +30,8 @@ class AwsResource(AwsThing):
     tags: Sequence[Value[dict[str, str]]]
     policy: Value[str]
     """An `OwnPolicy` replaces it."""
+    role_arn: Value[str]
+    """That which a function runs as."""
 
 
 @dataclass(eq=False)

@@ -86,7 +86,8 @@ def resource(declared: Declaration) -> Iterator[Thing]:
     # A plan does not know the policy of a resource that is given none.
     deployed = declared.deployed["policy"] if declared.source.is_deployed else ABSENT
     policy = ABSENT if declared.is_blank else declared.declared["policy"].or_else(deployed)
-    yield AwsResource(declared, home_of(declared), kind.noun, spelled, name, ids, tags_of(declared), policy)
+    home, role = home_of(declared), declared["role"] if kind.service == "lambda" else ABSENT
+    yield AwsResource(declared, home, kind.noun, spelled, name, ids, tags_of(declared), policy, role)
 
 
 def _own_policy(declared: Declaration, text: Value[Any], *, is_whole: bool = True) -> OwnPolicy:

@@ -102,7 +102,7 @@ class Iam:
                 found.unread.append(part)
             elif isinstance(part, InlinePolicy):
                 found.inline.append(part)
-                _add_document(found, part.resource, part.document)
+                _add_document(found, part)
             elif isinstance(part, InlinePolicyList):
                 found.inline_lists.append(part)
             elif isinstance(part, Attachment):
@@ -112,7 +112,7 @@ class Iam:
 
     def _add_managed(self, to: Policies, user: Resource, arn: Value[str]) -> None:
         if found := self.policy(arn):
-            _add_document(to, found.item.resource, found.item.document)
+            _add_document(to, found.item)
         elif reason := self._unread.get(arn.spelled):
             to.unread.append(Unread(reason))
         elif own := _AWS_MANAGED.fullmatch(arn.spelled):
@@ -125,10 +125,10 @@ class Iam:
             to.unread.append(Unread(f"the policy {arn.shown} is not in the inputs; add its stack"))
 
 
-def _add_document(to: Policies, resource: Resource, text: Value[str]) -> None:
-    document = policy_in(text)
+def _add_document(to: Policies, policy: InlinePolicy | ManagedPolicy) -> None:
+    resource, document = policy.resource, policy_in(policy.document)
     if isinstance(document, Known):
-        to.policies.append(Document(resource, document.value))
+        to.policies.append(Document(resource, document.value, name=policy.name))
     else:
         why = document.reason if isinstance(document, Hidden) else "cannot be read"
         to.unread.append(Unread(f"the policy of {resource.name} {why}"))

@@ -33,6 +33,7 @@ class Document(NamedTuple):
     policy: Policy
     aws_name: str = ""
     """Set for one of AWS's own."""
+    name: Value[str] = ABSENT
 
 
 def everything(effect: str) -> Policy:

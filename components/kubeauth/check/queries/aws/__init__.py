@@ -15,8 +15,10 @@ def _limits(graph: Graph) -> Iterator[str]:
     if not all_principals(graph):
         return
     yield (
-        "AWS: organization policies (SCPs, RCPs), VPC endpoint policies, S3's ACLs and public access blocks "
-        "are not evaluated. An account's root user, and principals that no input names, are not listed."
+        "AWS: organization policies (SCPs, RCPs), VPC endpoint policies, S3's ACLs, access points and "
+        "public access blocks, and the policies of less common resources, such as an OpenSearch domain or an "
+        "event bus, are not evaluated. An account's root user, and principals that no input names, are not "
+        "listed."
     )
     yield (
         "AWS: a resource that is not in the inputs is taken to have no policy of its own and, "

@@ -9,6 +9,7 @@ from kubeauth.check.answers import Answer
 from kubeauth.check.graph import Graph
 from kubeauth.check.model.aws import AwsThing
 from kubeauth.check.placeholders import ANY_TEXT, REFERENCE, Placeholders, readable, reference_to
+from kubeauth.check.resources import Resource
 from kubeauth.check.values import ELSEWHERE, Hidden, Value
 
 WHICH_ACCOUNT = (
@@ -67,9 +68,9 @@ class Accounts:
         return provider, (provider[0], self._logins[provider])
 
 
-def chosen_name(thing: AwsThing, name: Value[str]) -> str | None:
+def chosen_name(resource: Resource, name: Value[str]) -> str | None:
     """None if the deploy makes up all or part of it."""
-    text, label = name.spelled, thing.resource.name
+    text, label = name.spelled, resource.name
     if not name.is_definite or name.shown == "[secret]" or _TERRAFORM_SUFFIX.search(text):
         return None
     if text.lower().startswith(label.lower()) and _PULUMI_SUFFIX.fullmatch(text[len(label) :]):

@@ -14,8 +14,15 @@ from kubeauth.check.model.aws import IamIdentity, IamRole, RolePart
 from kubeauth.check.model.aws_users import IamGroup, IamUser, Membership, PartFor
 from kubeauth.check.placeholders import ANY_TEXT
 from kubeauth.check.queries.aws import subjects
-from kubeauth.check.queries.aws.naming import Accounts
-from kubeauth.check.queries.aws.statements import SOURCE_KEYS, SOURCE_OWNER, Held, Statement, Statements
+from kubeauth.check.queries.aws.naming import Accounts, chosen_name
+from kubeauth.check.queries.aws.statements import (
+    SOURCE_KEYS,
+    SOURCE_OWNER,
+    Held,
+    Statement,
+    Statements,
+    for_action,
+)
 from kubeauth.check.queries.aws.targets import Target, Targets
 from kubeauth.check.queries.realms import Reason
 from kubeauth.check.queries.subjects import Subject
@@ -98,6 +105,15 @@ class Principal:
             keys["aws:username"] = self.arn.rpartition("/")[2]
         return always | keys | {TAG + key.lower(): value for key, value in self.tags.items()}
 
+    def mentions(self, action: str) -> bool:
+        """Whether one of its policies allows that somewhere."""
+        return any(each.is_allow for each, _ in for_action(self.policies, action.lower()))
+
+    def may_be_meant(self, grant: Statement, target: Target) -> bool:
+        """A guest has only what names it."""
+        is_named = self.known_as in grant.mentioned and not _is_own_account(self.subject, target)
+        return not self.is_guest or self.subject == ANYONE or is_named
+
     def lacks(self, key: str) -> bool:
         """Whether no request of its has that key, which `context` has not."""
         if self.noun == "service":
@@ -105,6 +121,11 @@ class Principal:
         if key.startswith(TAG):
             return not self.has_other_tags
         return key in _NEVER or (key == "aws:username" and self.subject.kind == "AwsRole")
+
+
+def _is_own_account(subject: Subject, target: Target) -> bool:
+    """To name it in a key's policy is to leave the key to IAM, as any other resource is."""
+    return subject.kind == "AwsAccount" and subject.key == target.account and target.noun != "role"
 
 
 def tags_in(maps: Sequence[Value[Any]]) -> tuple[dict[str, str], bool]:
@@ -170,8 +191,7 @@ class Principals:
             if statement.is_public:
                 self.add_anyone()
             for subject, arn in statement.mentioned.items():
-                is_own = subject.kind == "AwsAccount" and subject.key == target.account
-                if subject.name != POD_IDENTITY_SERVICE and not (is_own and target.noun != "role"):
+                if subject.name != POD_IDENTITY_SERVICE and not _is_own_account(subject, target):
                     self.outside(arn, subject, is_guest=True)
 
     def add_anyone(self) -> None:
@@ -223,7 +243,7 @@ class Principals:
         self.has_aws_policies |= bool(document.aws_name)
         if key not in self._parsed:
             self._parsed[key] = document.policy, Statements(self._graph, document.policy)
-        name = document.aws_name or document.resource.name
+        name = document.aws_name or chosen_name(document.resource, document.name) or document.resource.name
         return Held(self._parsed[key][1], Reason(words.replace("{}", name), document.resource))
 
     @cached_property

@@ -66,6 +66,10 @@ def may(graph: Graph, principal: Principal, action: str, arn: str, context: Cont
     return open_ones[0]._replace(answer=Answer("unknown", (doubt,)))
 
 
+def does(graph: Graph, action: str, principal: Principal, target: Target) -> Verdict:
+    return Call(graph, principal, action, target.arn, target).verdict()
+
+
 @dataclass(eq=False)
 class Call:
     graph: Graph
@@ -219,9 +223,8 @@ class Call:
 
     def _admitting(self, guesses: Guesses) -> dict[How, Reason]:
         found: dict[How, Reason] = {}
-        subject = self.principal.known_as
         for statement, reason in self._resources:
-            is_for_it = not self.principal.is_guest or subject == ANYONE or subject in statement.mentioned
+            is_for_it = self._policed and self.principal.may_be_meant(statement, self._policed)
             how = self.how_named(statement, guesses) if statement.is_allow and is_for_it else None
             if how and how not in found and self._applies(statement, guesses):
                 whom = {"anyone": "anyone", "name": "it", "account": "its account"}[how]

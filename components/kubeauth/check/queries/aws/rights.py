@@ -232,8 +232,7 @@ class _Rights:
 
     def _is_named(self, statement: Statement, target: Target, how: str | None) -> Answer:
         principal = self._principal
-        is_for_it = principal.subject == ANYONE or principal.known_as in statement.mentioned
-        if statement.is_allow and principal.is_guest and not is_for_it:
+        if statement.is_allow and not principal.may_be_meant(statement, target):
             return NO
         call = Call(self._graph, principal, "", target.arn, None)
         wanted = (how,) if how else ("anyone", "name", "account")

@@ -96,7 +96,7 @@ class Statement:
     def named(self) -> Named:
         block, found = self.body.get("Principal", self.body.get("NotPrincipal")), Named()
         kinds = block if isinstance(block, dict) else {"AWS": block or []}
-        for name in map(str, as_list(kinds.get("AWS", []))):
+        for name in map(str, (*as_list(kinds.get("AWS", [])), *as_list(kinds.get("CanonicalUser", [])))):
             if name == "*":
                 found.is_anyone = True
             elif account := account_in(name):

@@ -94,7 +94,7 @@ def _declared(graph: Graph, identity: IamIdentity) -> Subject:
     real = [each for each in (identity.arn, identity.name) if each.is_literal and each.shown != "[secret]"]
     return Subject(
         KINDS[type(identity)],
-        chosen_name(identity, identity.name) or resource.name,
+        chosen_name(resource, identity.name) or resource.name,
         key=identity,
         within=accounts.shown(accounts.of(identity)) or resource.source.label,
         aliases=(*(each.spelled for each in real), resource.ref, resource.name),

@@ -27,12 +27,19 @@ from kubeauth.facts.aws.arn_patterns import FILLER
 _WHOLE = re.compile(
     r"arn:[^:]*:(s3:::[^/]*|(dynamodb|kinesis):[^:]*:[^:]*:\w+/[^/]*|(lambda|logs):[^:]*:[^:]*:[\w-]+:[^:]*)"
 )
+_SEPARATORS = {"s3": "/", "dynamodb": "/", "kinesis": "/", "lambda": ":", "logs": ":"}
 _MOST_COMPARED = 200
 
 
 def whole_of(arn: str) -> str:
     """A bucket's ARN for an object's, and so on."""
     return found[0] if (found := _WHOLE.match(arn)) else arn
+
+
+def with_parts(arn: str) -> list[str]:
+    """Patterns for a resource and its parts."""
+    separator = _SEPARATORS.get("".join(arn.split(":")[2:3]))
+    return [arn, f"{arn}{separator}*"] if separator else [arn]
 
 
 @dataclass(eq=False)
@@ -60,9 +67,7 @@ class Target:
 
     @property
     def patterns(self) -> list[str]:
-        """For itself and its parts."""
-        separator = {"s3": "/", "dynamodb": "/", "kinesis": "/", "lambda": ":", "logs": ":"}.get(self.service)
-        return [self.arn, f"{self.arn}{separator}*"] if separator else [self.arn]
+        return with_parts(self.arn)
 
     def has_a_say(self, action: str) -> bool:
         """A role's trust policy is only for assuming it."""
@@ -113,9 +118,8 @@ class Targets:
         for identity in graph.all(IamIdentity):
             self._add_identity(identity)
         for managed in graph.all(ManagedPolicy):
-            name = managed.arn.instead(managed.arn.spelled.rpartition("/")[2])
             if managed.arn.spelled.count(":") >= 5:
-                self._add(managed, "policy", name, managed.arn.spelled)
+                self._add(managed, "policy", managed.name, managed.arn.spelled)
         self._add_resources()
         self._add_grants()
         self.all = list(self.of.values())
@@ -166,7 +170,7 @@ class Targets:
         return list(islice(alike, _MOST_COMPARED))
 
     def _add(self, thing: AwsThing, noun: str, name: Value[str], arn: str) -> Target:
-        account, label = self._accounts.of(thing), chosen_name(thing, name)
+        account, label = self._accounts.of(thing), chosen_name(thing.resource, name)
         parts = arn.split(":", 5)
         parts[1] = "aws" if parts[1] == ANY_TEXT else parts[1]
         parts[4] = account if parts[4] == ANY_TEXT else parts[4]

@@ -81,7 +81,7 @@ def _backups(graph: Graph) -> dict[ServiceAccount, list[BucketKey]]:
 
 
 def _buckets_named(login: AwsLogin) -> Iterator[str]:
-    for _, document, _ in login.session.permissions.policies:
+    for _, document, *_ in login.session.permissions.policies:
         for statement in Known(document)["Statement"].each():
             matches = (_BUCKET.fullmatch(each.spelled) for each in statement["Resource"].each())
             yield from (each[1] for each in matches if each)

@@ -2,7 +2,7 @@
 
 from kubeauth.check.graph import Graph
 from kubeauth.check.queries.aws.principals import Principal, Principals, commoner
-from kubeauth.check.queries.aws.steps import chains, escalations, hidden, irsa, nodes, pod_identity
+from kubeauth.check.queries.aws.steps import chains, escalations, hidden, irsa, nodes, pod_identity, resources
 from kubeauth.check.queries.realms import Keys, Reason, Step
 from kubeauth.check.queries.subjects import Subject
 
@@ -18,9 +18,10 @@ def all_steps(graph: Graph, context: Keys = ()) -> list[Step]:
 def _other_steps(graph: Graph) -> list[Step]:
     """Each kind may add principals, which the later kinds then count."""
     steps = [*irsa.steps(graph), *pod_identity.steps(graph), *nodes.steps(graph), *chains.to_outside(graph)]
+    steps += resources.to_functions(graph)
     principals = graph.part(Principals)
     principals.add_guests()
-    steps += [*escalations.steps(graph), *hidden.steps(graph)]
+    steps += [*escalations.steps(graph), *resources.to_granted(graph), *hidden.steps(graph)]
     for each in filter(principals.shares, principals.all.values()):
         steps.append(Step(each.subject, commoner(each.account), Reason(""), is_direct=True))
     return steps

@@ -12,9 +12,9 @@ from kubeauth.check.model.access import InstanceProfile
 from kubeauth.check.model.aws import IamRole, ManagedPolicy
 from kubeauth.check.queries.aws.naming import WHICH_ACCOUNT, Accounts, placeholders_of
 from kubeauth.check.queries.aws.principals import Principal, Principals, variant
-from kubeauth.check.queries.aws.requests import REFUSED, Call, Verdict, may
+from kubeauth.check.queries.aws.requests import REFUSED, Call, Verdict, does, may
 from kubeauth.check.queries.aws.searches import Search
-from kubeauth.check.queries.aws.statements import Held, for_action
+from kubeauth.check.queries.aws.statements import Held
 from kubeauth.check.queries.aws.steps.pairs import Pairs
 from kubeauth.check.queries.aws.subjects import of_service
 from kubeauth.check.queries.aws.targets import Target, Targets
@@ -66,20 +66,12 @@ def steps(graph: Graph) -> Iterator[Step]:
             callers.append(caller)
     yield from raising.from_administrators()
     for action, noun, words in _TAKEOVERS:
-        able = {each: YES for each in callers if _mentions(each, action)}
+        able = {each: YES for each in callers if each.mentions(action)}
         targets = [each for each in graph.part(Targets).all if each.noun == noun] if able else []
         if noun == "group":
             able = {each: YES for each in able if each.noun == "user"}
-        yield from Pairs(graph, [action.lower()], targets, partial(_does, graph, action), words).steps(able)
-    yield from _passing(graph, [each for each in callers if _mentions(each, _PASS_ROLE)])
-
-
-def _mentions(caller: Principal, action: str) -> bool:
-    return any(each.is_allow for each, _ in for_action(caller.policies, action.lower()))
-
-
-def _does(graph: Graph, action: str, caller: Principal, target: Target) -> Verdict:
-    return Call(graph, caller, action, target.arn, target).verdict()
+        yield from Pairs(graph, [action.lower()], targets, partial(does, graph, action), words).steps(able)
+    yield from _passing(graph, [each for each in callers if each.mentions(_PASS_ROLE)])
 
 
 def _search(graph: Graph, *actions: str) -> Search:
@@ -112,13 +104,13 @@ class _Raising:
             yield Step(caller.subject, self._administrator(caller.account), reason, unknown(caller.may_gain))
         giving = (*_GIVING["role"], *_GIVING["user"], *_GIVING["group"], _REWRITING)
         unbinding = _UNBINDING[caller.noun]
-        if caller.boundary and _mentions(caller, unbinding):
+        if caller.boundary and caller.mentions(unbinding):
             unbound = self._principals.add(variant(caller, "unbound", boundary=[]))
             pending.append(unbound)
             yield self._step(
                 caller, unbound.subject, self._may(caller, unbinding, caller.arn), "remove its boundary"
             )
-        if not any(_mentions(caller, each) for each in giving):
+        if not any(caller.mentions(each) for each in giving):
             return
         own = _best(self._may(caller, action, arn) for action, arn in self._ways_to_give_itself(caller))
         is_limited = bool(caller.limits or caller.has_denials)
@@ -177,7 +169,7 @@ class _Raising:
         return given._replace(answer=given.answer & self._may(caller, _CREATE_ROLE, new).answer)
 
     def _may(self, caller: Principal, action: str, arn: str) -> Verdict:
-        return may(self._graph, caller, action, arn) if _mentions(caller, action) else REFUSED
+        return may(self._graph, caller, action, arn) if caller.mentions(action) else REFUSED
 
     def _step(self, caller: Principal, target: Subject, verdict: Verdict, words: str) -> Step:
         own = verdict.own or Reason("")

@@ -34,6 +34,8 @@ class Pairs:
     judge: Callable[[Principal, Target], Verdict]
     words: str
     """What the caller can do, with a `{}` for the target."""
+    gives: Mapping[Target, Subject] | None = None
+    """Whom it then is, if not the target itself."""
 
     def __post_init__(self) -> None:
         self._principals, self._index = self.graph.part(Principals), Index(self.targets)
@@ -155,7 +157,8 @@ class Pairs:
             text + because.replace(f"the trust policy of {target.title}", "its trust policy"),
             target.thing.resource,
         )
-        return Step(gate, self._principals.at(target).subject, reason, verdict.answer)
+        subject = self.gives[target] if self.gives else self._principals.at(target).subject
+        return Step(gate, subject, reason, verdict.answer)
 
 
 def _tells_apart(statement: Statement) -> bool:

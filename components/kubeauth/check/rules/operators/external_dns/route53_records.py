@@ -118,7 +118,7 @@ def _named(login: Route53Login) -> list[str]:
     """For each name that the policies mean to admit, one as Route 53 would spell it."""
     return [
         str(name).replace("*", "any").lower().rstrip(".")
-        for _, document, _ in login.session.permissions.policies
+        for _, document, *_ in login.session.permissions.policies
         for statement in document["Statement"]
         for _, key, expected in conditions_of(statement)
         if key.lower() == RECORD_NAMES_KEY.lower() and statement.get("Effect") == "Allow"
