@@ -44,6 +44,10 @@ PATHS = {
         may("create,get secrets"),
         [may("create secrets"), may("get secrets", within="ci")],
     ),
+    "a changed token Secret": (
+        [token_secret("shop/token", "web"), may("get,patch secrets token")],
+        [kube("Secret", "shop/token"), may("get,patch secrets token")],
+    ),
     "a new account": (
         [
             binding("vault/later", "db-reader", "night/later"),

@@ -111,6 +111,14 @@ def by_a_new_secret(runner):
     return by_a_secret(runner, "mine")
 
 
+def by_a_changed_secret(runner):
+    runner.until("get secret token -n shop -o jsonpath={.data.token}")
+    names = {"kubernetes.io/service-account.name": "api", "kubernetes.io/service-account.uid": None}
+    patch = {"metadata": {"annotations": names}, "data": {"token": None}}
+    runner.until("patch secret token -n shop -p", json.dumps(patch))
+    return by_a_secret(runner)
+
+
 def by_a_new_account(runner):
     runner.until("create serviceaccount later -n night")
     return runner.reads_as(token=runner.until("create token later -n night"))
@@ -162,6 +170,7 @@ WAYS = {
     "a token": lambda runner: runner.reads_as(token=runner.until("create token api -n shop")),
     "a token Secret": by_a_secret,
     "a new token Secret": by_a_new_secret,
+    "a changed token Secret": by_a_changed_secret,
     "a new account": by_a_new_account,
     "impersonating an account": lambda runner: runner.reads_the_secret("--as=system:serviceaccount:shop:api"),
     "impersonating a user": lambda runner: runner.reads_the_secret("--as=ann"),

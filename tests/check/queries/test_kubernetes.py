@@ -41,6 +41,8 @@ def test_a_way_to_become_another_and_its_near_miss(name):
     [
         may("create pods/exec"),  # no pod is known to run as shop/api
         may("patch statefulsets.apps"),
+        may("create rollouts.argoproj.io"),
+        may("create mutatingwebhookconfigurations.admissionregistration.k8s.io", within=""),
         [pod("shop/api-0", "api"), may("create pods/exec web-1234")],
         [pod("shop/api-0", "api"), may("get nodes/proxy one", within="")],
         [binding("vault/later", "db-reader", "jobs/later"), may("create pods", within="jobs")],
@@ -68,6 +70,26 @@ def test_a_path_leads_through_a_controller_that_is_not_listed():
     [subject] = report("delete nodes", account(RUNNER), may("create pods", within="kube-system"))["subjects"]
     assert subject["title"] == ATTACKER
     assert "the built-in ClusterRoleBinding system:controller:" in subject["path"][-1]
+
+
+def test_what_can_does_not_list_each_controller_of_one_that_can_become_the_administrator():
+    access = asking.access_in(manifests(account(RUNNER), may("create pods", within="kube-system")))
+    [subject] = reports.what_can(access, RUNNER)["subjects"]
+    indirect = [(each["resource"], each["as"]) for each in subject["can"] if not each["direct"]]
+    controller = "ServiceAccount/kube-system/clusterrole-aggregation-controller"
+    assert indirect == [("everything in the whole cluster", controller), ("the path /*", controller)]
+
+
+def test_the_nodes_are_listed_once_a_binding_names_them():
+    assert answers("get secrets", given("Group:system:nodes", "all", "get secrets")) == {
+        "Group/system:nodes": "yes"
+    }
+
+
+def test_a_role_that_is_declared_twice_with_other_rules_proves_nothing():
+    objects = given("User:ann", "all", "get secrets,pods"), role("all", "get pods")
+    assert answers("get secrets", objects) == {"User/ann": "unknown"}
+    assert answers("get secrets", objects[0], objects[0]) == {"User/ann": "yes"}
 
 
 def test_an_account_that_only_a_workload_uses_is_a_subject():

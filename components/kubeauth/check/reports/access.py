@@ -109,17 +109,29 @@ def held_entry(held: Held) -> Document:
         "condition": right.condition or None,
         "realm": right.realm,
         "within": right.within or None,
-        "as": next((each.target.title for each in way.steps[::-1] if each.target.is_listed), None),
+        "as": next((each.target.title for each in way.steps[::-1] if _is_somebody(each.target)), None),
         "steps": len(way.path),
         **_outcome(held.answer, way.is_direct, held.path),
     }
+
+
+def _is_somebody(subject: Subject) -> bool:
+    """A built-in controller is, although it is not listed."""
+    return subject.is_listed or subject.kind == "ServiceAccount"
+
+
+def _detours_last(held: Held) -> tuple[bool, int]:
+    """And the widest of those first. It mostly stands for all that the built-in controllers can do."""
+    way = held.way
+    is_detour = not (way.is_direct or way.subject.is_listed or way.subject.stands_for)
+    return way.answer.is_unknown, 101 - held.right.breadth if is_detour else 0
 
 
 def _telling(rights: Iterable[Held]) -> Iterator[Held]:
     """Without repeats, and without what a wide right that came earlier gives anyway."""
     seen: set[tuple[Right, str, str]] = set()
     broad: dict[tuple[type, str], list[Right]] = defaultdict(list)
-    for held in (each for each in rights if not each.right.is_everyones):
+    for held in sorted((each for each in rights if not each.right.is_everyones), key=_detours_last):
         right, verdict = held.right, held.answer.verdict
         is_repeat = (right, right.within, "yes") in seen or (right, right.within, verdict) in seen
         wide = broad[type(right), right.within]

@@ -76,9 +76,10 @@ def _rights(rights: Sequence[Document], colour: bool) -> Iterator[str]:
     for (reason, *path), some in by_source.items():
         resources = defaultdict(list)
         for each in some:
-            resources[tuple(each["actions"]), each["condition"]].append(each["resource"])
-        for (actions, condition), names in resources.items():
-            text = f"{_actions(actions)} on {', '.join(names)}{f', {condition}' if condition else ''}"
+            name, within, scope = each["resource"].partition(" in ")
+            resources[tuple(each["actions"]), within + scope, each["condition"]].append(name)
+        for (actions, scope, condition), names in resources.items():
+            text = f"{_actions(actions)} on {', '.join(names)}{scope}{f', {condition}' if condition else ''}"
             yield _verdict(some[0], colour) + plain(text)
         yield from (f"{_INDENT}   {plain(str(each))}" for each in path)
         if reason:

@@ -102,6 +102,10 @@ class Grants:
         """Those of the role with that name."""
         declared = self.roles.get((kind, namespace, name), ())
         found = [(self._roles.declared(role), answer & _as_deployed(role)) for role, answer in declared]
+        whole = [role for role, _ in declared if role.is_whole and not role.resource.doubt]
+        if whole[1:] and len({_words_of(each) for each in whole}) > 1:
+            doubt = unknown(f"the inputs declare that {kind} twice, with other rules; remove one")
+            found = [(policy, answer & doubt) for policy, answer in found]
         return found or [(each, YES) for each in [self._roles.built_in(kind, namespace, name)] if each]
 
     def _grants_of(self, binding: KubeObject) -> list[Grant]:
@@ -228,6 +232,10 @@ class Grants:
                 unknown(min(doubts)),
             )
             self.of[subject].append(Grant(anything(min(doubts)), CLUSTER, "that binding", "its role"))
+
+
+def _words_of(role: KubeObject) -> frozenset[frozenset[str]]:
+    return frozenset(frozenset(each.spelled for each in rule.leaves()) for rule in role.body["rules"].each())
 
 
 def _as_deployed(thing: KubeObject) -> Answer:

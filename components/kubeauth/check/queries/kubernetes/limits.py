@@ -20,6 +20,7 @@ def limits(graph: Graph) -> Iterator[str]:
         "admission policies, which may refuse what RBAC allows; and what an operator or a webhook does "
         "for others."
     )
+    yield "Who is in a group. The cluster's identity provider decides that."
     yield (
         "Ways to become another that need two identities in turn, or that leave a pod for its node, as a "
         "privileged pod can."

@@ -19,6 +19,13 @@ WORKLOADS = {
     "StatefulSet": ("apps", "statefulsets"),
 }
 """Those whose pod template can be changed. A Job's cannot."""
+_CUSTOM_WORKLOADS = (
+    *(("argoproj.io", each) for each in ("rollouts", "workflows", "cronworkflows")),
+    *(("tekton.dev", each) for each in ("taskruns", "pipelineruns")),
+    ("apps.openshift.io", "deploymentconfigs"),
+    ("keda.sh", "scaledjobs"),
+    ("serving.knative.dev", "services"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +57,8 @@ def _signer(name: str) -> Power:
 
 _CHANGE = "patch update"
 RUN = Power("create", (("", "pods"), ("batch", "jobs"), *WORKLOADS.values()), is_by_name=False)
+RUN_CUSTOM = Power("create", _CUSTOM_WORKLOADS, is_by_name=False)
+MUTATE = _on(f"create {_CHANGE}", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", True)
 TOKEN = _on("create", "", "serviceaccounts/token")
 NEW_ACCOUNT = _create("", "serviceaccounts")
 # A WebSocket starts with a GET, and the answer to a patch has the whole object.
@@ -58,6 +67,7 @@ CHANGE_POD = _on(_CHANGE, "", "pods/ephemeralcontainers pods")
 KUBELET = _on("create get", "", "nodes/proxy", True)
 READ_SECRET = _on("get list watch patch", "", "secrets")
 NEW_SECRET = _create("", "secrets")
+PATCH_SECRET, REPLACE_SECRET = (_on(each, "", "secrets") for each in ("patch", "update"))
 AS_ACCOUNT = _on("impersonate", "", "serviceaccounts")
 AS_USER, AS_GROUP = (_on("impersonate", "", each, True) for each in ("users", "groups"))
 BIND_ROLE, BIND_CLUSTER_ROLE = (_on("bind", RBAC, each) for each in ("roles", "clusterroles"))
@@ -96,13 +106,15 @@ def _by_name(
 
 
 ANY_ACCOUNT, ANY_RULES = "pod of a new account", "any rules"
-LESSER = {*WORKLOADS, "running pod", "token Secret", "new token Secret", "account"}
+LESSER = {*WORKLOADS, "running pod", "token Secret", "changed token Secret", "new token Secret", "account"}
 """These lead to nothing that ANY_ACCOUNT does not."""
 _OWN_BINDING = "it can add itself only to a binding that has that role already"
 _OWN_ROLE = "no role that it may write is shown to be bound to it"
 RECIPES = (
     Recipe((RUN,), "pod"),
     Recipe((RUN, NEW_ACCOUNT), ANY_ACCOUNT),
+    Recipe((RUN_CUSTOM,), "pod", doubt="whether a controller makes pods of that type is not known"),
+    Recipe((MUTATE,), "pod", doubt="its webhook must wait until somebody creates a pod there"),
     _by_name(TOKEN, "pod"),
     _by_name(TOKEN, ANY_ACCOUNT, NEW_ACCOUNT),
     *(_by_name(_on(_CHANGE, *type), kind) for kind, type in WORKLOADS.items()),
@@ -110,6 +122,8 @@ RECIPES = (
     _by_name(CHANGE_POD, "running pod"),
     Recipe((KUBELET,), "running pod"),
     _by_name(READ_SECRET, "token Secret"),
+    _by_name(PATCH_SECRET, "changed token Secret"),
+    Recipe((REPLACE_SECRET, READ_SECRET), "changed token Secret", (REPLACE_SECRET, READ_SECRET)),
     _by_name(AS_ACCOUNT, "account"),
     Recipe((NEW_SECRET, READ_SECRET), "new token Secret"),
     Recipe((NEW_SECRET, READ_SECRET, NEW_ACCOUNT), "account"),

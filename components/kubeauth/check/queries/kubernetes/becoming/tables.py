@@ -162,6 +162,9 @@ class Tables:
             account = LegacyTokenLogin(self._graph, secret).account
             text = f"reads the token in {subjects.title(self._graph, secret)}"
             address = secret.namespace.spelled, secret.name.spelled
+            changed = f"names another account in {subjects.title(self._graph, secret)}"
+            item = Item(("new token Secret", address[0], ""), changed, is_token, secret.resource)
+            self.add("changed token Secret", *address, item)
             subject = self._people.by_name.get(Name(ACCOUNT, account.namespace.spelled, account.name.spelled))
             if subject:
                 answer = is_token & self._people.exists(subject)
