@@ -24,7 +24,8 @@ def add_to(commands: Any) -> None:
         metavar="TARGET",
         help="TYPE[.GROUP][/NAME] for Kubernetes; the resource for a cloud; a subject for `become`",
     )
-    who.add_argument(
+    scope = who.add_mutually_exclusive_group()
+    scope.add_argument(
         "-n",
         "--namespace",
         dest="asked_namespace",
@@ -32,6 +33,7 @@ def add_to(commands: Any) -> None:
         metavar="NS",
         help="the one that the question is about (default: the whole cluster)",
     )
+    scope.add_argument("-A", "--all-namespaces", action="store_true", help="ask about the whole cluster")
     who.add_argument("--subresource", metavar="NAME", help="such as exec, log or scale")
     who.add_argument(
         "--context",

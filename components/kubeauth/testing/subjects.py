@@ -14,7 +14,9 @@ from kubeauth.check.terminal import plain
 class Subjects:
     """Those who can do one thing. In a subject's name, `*` stands for any text.
 
-    Each assertion also fails on what is unknown, unless it is given `allow_unknown`.
+    Each assertion also fails on what is unknown, unless it is given `allow_unknown`. Where a Kubernetes
+    question has no namespace or no name, a right for a single one breaks `assert_only` and `assert_never`
+    too, unless they are given `allow_narrower`.
     """
 
     subjects: list[dict[str, Any]]
@@ -25,15 +27,18 @@ class Subjects:
         self._document = reports.who_can(access, asked)
         self.subjects = self._document["subjects"]
 
-    def assert_only(self, *subjects: str, allow_unknown: bool = False) -> None:
+    def assert_only(self, *subjects: str, allow_unknown: bool = False, allow_narrower: bool = False) -> None:
         """Fails if any other subject can. With no subjects, it fails if anybody can."""
         __tracebackhide__ = True
-        self._assert(Expectation(self._asked, only=_texts(subjects), allow_unknown=allow_unknown))
+        self._assert(Expectation(self._asked, _texts(subjects), (), (), allow_unknown, allow_narrower))
 
-    def assert_never(self, subject: str, *others: str, allow_unknown: bool = False) -> None:
+    def assert_never(
+        self, subject: str, *others: str, allow_unknown: bool = False, allow_narrower: bool = False
+    ) -> None:
         """Fails if one of these can."""
         __tracebackhide__ = True
-        self._assert(Expectation(self._asked, never=_texts((subject, *others)), allow_unknown=allow_unknown))
+        never = _texts((subject, *others))
+        self._assert(Expectation(self._asked, None, never, (), allow_unknown, allow_narrower))
 
     def assert_always(self, subject: str, *others: str, allow_unknown: bool = False) -> None:
         """Fails if one of these cannot."""

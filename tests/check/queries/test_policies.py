@@ -8,7 +8,7 @@ import pytest
 from kubeauth.check.resources import InputError
 from kubeauth.cli import main
 from kubeauth.testing import check
-from support import CANARY
+from support import CANARY, REPOSITORY
 
 CLUSTER = """\
 apiVersion: v1
@@ -120,6 +120,7 @@ def test_the_namespace_may_stand_where_kubectl_has_it(run):
     _, out, _ = run("who-can", "get", "configmaps", "-n", "shop", ".")
     assert "yes      ServiceAccount/shop/api\n" in out
     assert out.endswith("2 subjects can get configmaps in shop.\n")
+    assert run("who-can", "get", "configmaps", "-A", ".") == run("who-can", "get", "configmaps", ".")
 
 
 @pytest.mark.parametrize(
@@ -137,6 +138,7 @@ def test_what_can_groups_rights_by_the_way_to_them(run, name):
     [
         (("what-can", "shop/apj"), "Did you mean 'ServiceAccount/shop/api'?"),
         (("who-can", "become", "AwsRole/payment"), "Did you mean 'AwsRole/payments'?"),
+        (("who-can", "get", "pods/web/log"), "--subresource log"),
         (("who-can", "gte", "secrets"), "'get'"),
         (("who-can", "s3:GetObject", "*", "-n", "shop"), "takes no namespace"),
         (("who-can", "get", "pods", "--context", "a=b"), "Condition keys are for AWS"),
@@ -217,6 +219,38 @@ def test_a_user_that_no_input_names_is_among_all_users(repository):
         config_maps().assert_never("User/somebody")
 
 
+@pytest.mark.parametrize(("namespace", "rule"), [(None, "verbs"), ("shop", "resourceNames: [a], verbs")])
+def test_access_to_one_namespace_or_one_name_counts_unless_it_is_allowed(repository, run, namespace, rule):
+    (repository / "cluster.yaml").write_text(CLUSTER.replace("verbs", rule))
+    able = check(".").who_can("get", "configmaps", namespace=namespace)
+    able.assert_never("shop/api", allow_narrower=True)
+    able.assert_only(allow_narrower=True)
+    for assertion in (lambda: able.assert_never("shop/api"), able.assert_only):
+        with pytest.raises(AssertionError, match="RoleBinding shop/reader"):
+            assertion()
+    with pytest.raises(AssertionError, match=r"no +ServiceAccount/shop/api"):
+        able.assert_always("shop/api")
+    stated = '[[expect]]\nwho_can = "get configmaps"\nnever = ["shop/api"]\n'
+    for more, status in (("", 1), ("allow_narrower = true", 0)):
+        (repository / "kubeauth.toml").write_text(stated + more)
+        assert findings(run)[0] == status
+
+
+def test_a_namespace_that_may_be_misspelt_is_pointed_out(run):
+    assert "Did you mean 'shop'?" in run("who-can", "get", "configmaps", "-n", "shpo", ".")[1]
+    assert "Did you mean" not in run("who-can", "get", "configmaps", "-n", "mail", ".")[1]
+
+
+@pytest.mark.parametrize(
+    "name", ["*:pul_request", "acme/shop:pull-request", "acme/shop", "acme/shp:branch:a"]
+)
+def test_a_misspelt_trigger_does_not_pass_for_one_without_access(name):
+    able = check(REPOSITORY / "demo/access").who_can("become", "AwsRole/deploy")
+    able.assert_never("CiTrigger/acme/shop:branch:mail", "CiTrigger/acme/blog:*", "CiTrigger/*:tag:*")
+    with pytest.raises(InputError, match="have no subject"):
+        able.assert_never(f"CiTrigger/{name}")
+
+
 def test_the_answer_is_no_boolean(repository):
     with pytest.raises(TypeError, match="assert_only"):
         assert config_maps()
@@ -264,8 +298,13 @@ def test_check_fails_on_an_undecided_expectation(repository, run, name, text):
     assert findings(run) == (0, [])
 
 
-@pytest.mark.parametrize(("root", "status"), [("elsewhere", 0), (".", 1)])
+@pytest.mark.parametrize(
+    ("root", "status"), [("elsewhere", 0), ("plan.json", 0), (".", 1), ("k8s", 1), ("cluster.yaml", 1)]
+)
 def test_an_expectation_can_be_for_one_input(repository, run, root, status):
+    (repository / "elsewhere").mkdir()
+    (repository / "k8s/apps").mkdir(parents=True)
+    (repository / "k8s/apps/main.tf").write_text('resource "aws_iam_user" "a" { name = "a" }')
     (repository / "kubeauth.toml").write_text(
         EXPECT.replace('only = ["shop/*"]', f'only = []\ninput = "{root}"')
     )
@@ -290,6 +329,9 @@ def test_waiving_keeps_the_expectations(repository, run):
         ("configmaps", "configmapz", "'configmaps'"),
         ("AwsRole/payments", "AwsRole/payment", "Did you mean 'AwsRole/payments'?"),
         ('"shop"', '"Shop"', "Did you mean 'shop'?"),
+        ('"shop"', '"shpo"', "Did you mean 'shop'?"),
+        ("get configmaps", "create pods/exec", "the subresource"),
+        ('namespace = "shop"', 'input = "k9s"', "has no folder 'k9s'"),
         ('namespace = "shop"', 'allow_unknown = "no"', "is not a boolean"),
         (EXPECT, '[expect]\nwho_can = "get pods"', "in two brackets"),
     ],

@@ -86,7 +86,11 @@ class Access:
         return parse(self.graph, asked)
 
     def notes(self, asked: Asked) -> list[str]:
-        return [] if asked.action == BECOME else list(REALMS[asked.realm].notes(self.graph, asked))
+        notes = () if asked.action == BECOME else REALMS[asked.realm].notes(self.graph, asked)
+        return [*self.slips(asked), *notes]
+
+    def slips(self, asked: Asked) -> list[str]:
+        return [] if asked.action == BECOME else list(REALMS[asked.realm].slips(self.graph, asked))
 
     def who_can(self, asked: Asked) -> list[Way]:
         if asked.action == BECOME:

@@ -1,6 +1,7 @@
 """What a team expects of the answer to "who can", and where the answer differs."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from kubeauth.check.queries import naming
@@ -8,6 +9,7 @@ from kubeauth.check.queries.access import Access
 from kubeauth.check.queries.reach import Way
 from kubeauth.check.queries.realms import Asked
 from kubeauth.check.queries.subjects import Subject
+from kubeauth.check.resources import InputError
 
 # Nothing declares the others, so one of those is in the inputs only while it has some access.
 _DECLARED_KINDS = ("ServiceAccount", "AwsRole", "AzureIdentity", "GoogleServiceAccount", "CiJob")
@@ -21,6 +23,8 @@ class Expectation(NamedTuple):
     never: Sequence[str] = ()
     always: Sequence[str] = ()
     allow_unknown: bool = False
+    allow_narrower: bool = False
+    """Whether `only` and `never` let pass a right for one namespace or name, where the question has none."""
 
     @property
     def forbids(self) -> bool:
@@ -39,13 +43,23 @@ class Breach(NamedTuple):
 
 
 def breaches(access: Access, expectation: Expectation) -> list[Breach]:
+    if slips := access.slips(expectation.asked):
+        raise InputError(slips[0])
     found = _breaches(access, expectation)
     return [each for each in found if each.is_certain or not expectation.allow_unknown]
 
 
 def _breaches(access: Access, expectation: Expectation) -> Iterator[Breach]:
     question = expectation.asked.shown
-    ways = {each.subject: each for each in access.who_can(expectation.asked)}
+
+    @cache
+    def able(in_part: bool) -> dict[Subject, Way]:
+        return {each.subject: each for each in access.who_can(expectation.asked._replace(in_part=in_part))}
+
+    in_part = (
+        expectation.forbids and expectation.asked.realm == "kubernetes" and not expectation.allow_narrower
+    )
+    ways = able(in_part)
     if expectation.only is not None:
         allowed = {one for each in expectation.only for one in naming.matching(access.subjects, each)}
         expected = f"{'only ' + ', '.join(expectation.only) if expectation.only else 'nobody'} can {question}"
@@ -56,6 +70,7 @@ def _breaches(access: Access, expectation: Expectation) -> Iterator[Breach]:
             Breach(f"{pattern} cannot {question}", each, ways[each]) for each in ways if each in meant
         )
     for pattern in expectation.always:
+        ways = able(False)
         for each in naming.named(access.subjects, pattern):
             if each not in ways or ways[each].answer.is_unknown:
                 yield Breach(f"{pattern} can {question}", each, ways.get(each))

@@ -11,6 +11,7 @@ from kubeauth.facts.aws.iam_conditions import like
 from kubeauth.facts.aws.wildcards import Wildcard, overlap
 
 KINDS: tuple[str, ...] = get_args(Kind)
+_EVENTS = ("pull_request", "branch", "tag", "environment")
 _MOST_SHOWN = 10
 _SLIP = 1.01
 """In characters."""
@@ -75,9 +76,18 @@ def nearest(subjects: Iterable[Subject], pattern: str) -> str | None:
 
 def is_slip(subjects: Iterable[Subject], pattern: str) -> bool:
     """Whether it differs from a subject's title by no more than a typing error."""
-    titles = {each.title.lower() for each in subjects if each.kind != "CiTrigger"}
-    alike = difflib.get_close_matches(pattern.lower(), titles, n=1, cutoff=1 - _SLIP / len(pattern))
-    return bool(alike) and "*" not in pattern
+    if kind_of(pattern) != "CiTrigger":
+        return _is_near(pattern, {each.title for each in subjects})
+    # Branches may be named alike, so only the repository and the event count.
+    repository, *rest = pattern.split(":")
+    has_event = any(like(rest[0], each, None) for each in _EVENTS) if rest else repository.endswith("*")
+    known = {each.title.partition(":")[0] for each in subjects if each.kind == "CiTrigger"}
+    return not has_event or (repository not in known and _is_near(repository, known))
+
+
+def _is_near(text: str, others: set[str]) -> bool:
+    alike = difflib.get_close_matches(text.lower(), map(str.lower, others), 1, 1 - _SLIP / len(text))
+    return bool(alike) and "*" not in text
 
 
 def may_include(subject: Subject, pattern: str) -> bool:

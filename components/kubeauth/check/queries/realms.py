@@ -91,6 +91,8 @@ class Asked(NamedTuple):
     subresource: str | None = None
     context: Keys = ()
     """The values of condition keys. Any other key that a caller can influence is unknown."""
+    in_part: bool = False
+    """Whether it is enough to have it in one namespace or for one name, where the question gives none."""
 
     @classmethod
     def of(
@@ -164,6 +166,9 @@ class Realm:
 
     notes: Callable[[Graph, Asked], Iterable[str]] = _nothing
     """What the asker may not expect about a question, such as that it is about the whole cluster."""
+
+    slips: Callable[[Graph, Asked], Iterable[str]] = _nothing
+    """Signs that another question was meant. Nobody reads the notes of a policy test, so it refuses these."""
 
     def __post_init__(self) -> None:
         REALMS[self.name] = self

@@ -1,7 +1,8 @@
 """The `[[expect]]` tables of a settings file, and the faults of those that do not hold."""
 
+import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ from kubeauth.facts.aws.iam_conditions import like
 from kubeauth.facts.kubernetes import names
 
 _LISTS = ("only", "never", "always")
-_OTHER_KEYS = ("namespace", "subresource", "context", "allow_unknown", "input")
+_SWITCHES = ("allow_unknown", "allow_narrower")
+_OTHER_KEYS = ("namespace", "subresource", "context", *_SWITCHES, "input")
 
 
 class Offence(NamedTuple):
@@ -39,12 +41,11 @@ class Stated(NamedTuple):
     file: Path
     number: int
     input: str | None
-    """It holds only for a check that reads this root, which is named from the folder of the file."""
+    """It holds only for a check that reads this path, which is named from the folder of the file."""
 
     def faults(self, graph: Graph) -> Iterator[Fault]:
         sources, expectation = graph.model.sources, self.expectation
-        roots = (input_of(each, self.file) for each in sources)
-        if self.input and not any(like(posixpath.normpath(self.input), each, None) for each in roots):
+        if self.input and not self._is_read(self.input, sources):
             return
         try:
             found = breaches(graph.part(Access), expectation)
@@ -56,6 +57,16 @@ class Stated(NamedTuple):
         if expectation.forbids and not expectation.allow_unknown and (gaps := reports.unread(sources)):
             expected = f"that every input is read, to tell who can {expectation.asked.shown}"
             yield self._fault(UNDECIDED, [], expected, f"that {some_of(gaps)}")
+
+    def _is_read(self, path: str, sources: Sequence[Source]) -> bool:
+        places = (each.position for source in sources for each in source.by_ref.values())
+        files = {each.file for each in places if each}
+        read = [
+            *(input_of(each, self.file) for each in sources),
+            *(Path(os.path.relpath(each, self.file.parent)).as_posix() for each in files),
+        ]
+        inside = "*" if path == "." else f"{path}/*"
+        return any(like(path, each, None) or like(inside, each, None) for each in read)
 
     def _of_breach(self, breach: Breach) -> Fault:
         subject, way = breach.subject, breach.way
@@ -92,7 +103,7 @@ def read(file: Path) -> list[Stated]:
     for number, entry in enumerate(entries, 1):
         try:
             given = values.record(entry, ("who_can",), (*_LISTS, *_OTHER_KEYS))
-            stated.append(Stated(_expectation(given), file, number, _optional(given, "input")))
+            stated.append(Stated(_expectation(given), file, number, _input(given, file)))
         except values.Invalid as error:
             raise settings.refusal(f"Expectation {number} in {file}", error) from None
         except InputError as error:
@@ -114,17 +125,23 @@ def _expectation(given: dict[str, Any]) -> Expectation:
         raise values.Invalid(
             "expects nothing", "Give `only`, `never` or `always`. For nobody, write only = []."
         )
-    allow_unknown = given.get("allow_unknown", False)
-    if not isinstance(allow_unknown, bool):
-        raise values.Invalid("is not a boolean", "Write allow_unknown = true.", culprit=allow_unknown)
+    for key in (each for each in _SWITCHES if not isinstance(given.get(each, False), bool)):
+        raise values.Invalid("is not a boolean", f"Write {key} = true.", culprit=given[key])
     namespace = _optional(given, "namespace")
     context = values.string_map(given.get("context", {}))
     asked = Asked.of(
         words[0], words[1], namespace and names.label(namespace), _optional(given, "subresource"), context
     )
-    return Expectation(
-        asked, given.get("only"), given.get("never", ()), given.get("always", ()), allow_unknown
-    )
+    return Expectation(asked, **{key: given[key] for key in (*_LISTS, *_SWITCHES) if key in given})
+
+
+def _input(given: dict[str, Any], file: Path) -> str | None:
+    """A misspelt one would turn the expectation off. A plan or an export may be made only in CI."""
+    path = _optional(given, "input")
+    folder = path.partition("*")[0].rpartition("/")[0] if path and "*" in path else path
+    if folder and not (folder.endswith((".json", ".yaml", ".yml")) or os.path.lexists(file.parent / folder)):
+        raise InputError(f"{file.parent.resolve()} has no folder {folder!r}. Correct its `input`.")
+    return path and posixpath.normpath(path)
 
 
 def _optional(given: dict[str, Any], key: str) -> str | None:

@@ -18,5 +18,6 @@ REALM = Realm(
     rights=lambda graph, subject: _module("rights").rights(graph, subject),
     question=lambda graph, asked: _module("question").KubeQuestion(graph, asked),
     notes=lambda graph, asked: _module("question").KubeQuestion(graph, asked).notes(),
+    slips=lambda graph, asked: _module("question").KubeQuestion(graph, asked).slips(),
     limits=lambda graph: _module("limits").limits(graph),
 )

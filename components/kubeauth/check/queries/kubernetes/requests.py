@@ -58,6 +58,7 @@ class Request(NamedTuple):
     is_on_trust: bool = False
     """The inputs do not declare its type."""
     notes: tuple[str, ...] = ()
+    slips: tuple[str, ...] = ()
 
 
 def counts_in_namespace(type: Type, verb: str) -> bool:
@@ -156,10 +157,11 @@ def request_of(graph: Graph, asked: Asked) -> Request:
     type, is_on_trust, found = _type(types, text)
     subresource = _subresource(types, type, asked.subresource)
     namespace, more = asked.namespace or "", []
-    if name in type.subresources and not subresource:
-        more.append(
-            f"This is about the one named {name!r}. For the subresource, write {text} --subresource {name}."
-        )
+    own, _, part = name.partition("/")
+    if part and type.is_namespaced:
+        raise InputError(f"A name has no slash. For a subresource, write {text}/{own} --subresource {part}.")
+    slip = f"This is about the one named {name!r}. For the subresource, write {text} --subresource {name}."
+    slips = (slip,) if name in type.subresources and not subresource else ()
     is_namespaced = counts_in_namespace(type, verb)
     if namespace and not is_namespaced:
         more.append(f"{type} are in no namespace, so the namespace is ignored and no RoleBinding counts.")
@@ -168,7 +170,15 @@ def request_of(graph: Graph, asked: Asked) -> Request:
     resource = f"{type.plural}/{subresource}" if subresource else type.plural
     namespace = namespace if is_namespaced else ""
     return Request(
-        verb, type.group, resource, name or None, namespace, is_namespaced, is_on_trust, (*found, *more)
+        verb,
+        type.group,
+        resource,
+        name or None,
+        namespace,
+        is_namespaced,
+        is_on_trust,
+        (*found, *more),
+        slips,
     )
 
 
