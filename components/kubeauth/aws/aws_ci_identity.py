@@ -26,28 +26,32 @@ from kubeauth.facts.ci import clouds, job_lines, trusts
 class AwsCiIdentity(CiIdentity):
     """An IAM role that CI jobs assume with their OIDC tokens.
 
-    :param oidc_provider_arn: The ARN of the account's IAM OIDC provider for the CI system's issuer.
+    :param oidc_provider_arn: The ARN of the AWS account's IAM OIDC provider for the CI system's issuer.
     :param github: The jobs of GitHub Actions to trust: a `repository`, and an `environment`, `branch`, `tag`
         or `pull_requests`. Default: none.
     :param gitlab: Instead, the jobs of GitLab CI: a `project`, and a `branch` or `tag`. Default: none.
     :param oidc: Instead, the jobs of another issuer, by their claims. Default: none.
-    :param also_trust: Further jobs of the same issuer; what an entry leaves out is as in the first. A list or
-        a dict. Default: none.
-    :param audience: The audience of the tokens. Default: `"sts.amazonaws.com"`.
-    :param region: The region that `workflow` names. Default: the provider's.
-    :param grants: What the functions of `grants` and `addons` return, as a list or dict. Each can
-        also be plain data: the function's name, with its arguments. Default: none.
-    :param statements: The statements of an inline policy. Default: none.
-    :param managed_policy_arns: A list of plain ARNs, or a dict from a stable key to an ARN or Output.
+    :param also_trust: Further jobs of the same issuer, in the form of `github`, `gitlab` or `oidc`, like
+        `[{"tag": "v1"}]`. An entry takes what it leaves out, such as the repository, from that keyword. If it
+        names a branch, a tag or the like, that replaces the keyword's choice of jobs. A list or a dict.
         Default: none.
+    :param audience: The audience of the tokens. Default: `"sts.amazonaws.com"`.
+    :param region: The AWS region that the job is set up for, in the output `workflow`. Default: the
+        provider's.
+    :param grants: Permissions from the modules `grants` and `addons`, as a list or dict. Each can also be
+        plain data: the function's name, with its arguments. Default: none.
+    :param statements: The statements of an inline policy. Default: none.
+    :param managed_policy_arns: Policies to attach: a list of ARNs, or a dict with keys of your choice. Use a
+        dict if an ARN is an Output. Default: none.
     :param permissions_boundary: The ARN of a boundary policy. Default: none.
-    :param role_name: The role's exact name. Default: the one it has, or `name` and a random suffix.
-    :param path: The role's path. Default: the one it has, or `"/"`.
+    :param role_name: The role's exact name. Default: `name` and a random suffix. One that is deployed or
+        adopted keeps its name.
+    :param path: The role's path. Default: `"/"`. A deployed or adopted role keeps its path.
     :param description: The role's description. Default: none.
     :param max_session_duration: Seconds, from 3600 to 43200. Default: 3600.
     :param tags: The role's tags. Default: none.
-    :param trust_policy_quota: The account's quota for the size of a trust policy. Default: 2048.
-    :param managed_policy_quota: The account's quota of managed policies a role. Default: 10.
+    :param trust_policy_quota: The AWS account's quota for the characters in a trust policy. Default: 2048.
+    :param managed_policy_quota: The AWS account's quota of managed policies per role. Default: 10.
     :param children: Options, overrides and adoption for `role`, `policy` and `attachments/KEY`.
         Default: none.
     """
@@ -55,8 +59,11 @@ class AwsCiIdentity(CiIdentity):
     role_arn: Output[str]
     role_name: Output[str]
     role: aws.iam.Role
+    """Child. The IAM role."""
     policy: aws.iam.RolePolicy | None
+    """Child. The inline policy, with `statements` and `grants`."""
     attachments: dict[str, aws.iam.RolePolicyAttachment]
+    """Child. The attachments of managed policies, by key."""
 
     def __init__(
         self,

@@ -43,11 +43,11 @@ class MountedSecret(TypedDict, total=False):
     """A secret or a parameter."""
 
     secret: Input[str]
-    """A secret of Secrets Manager: its whole ARN, or its name in the role's account."""
+    """A secret of Secrets Manager: its whole ARN, or its name in the role's AWS account."""
     parameter: Input[str]
-    """Instead, a parameter of Parameter Store: its ARN, or its name in the role's account."""
+    """Instead, a parameter of Parameter Store: its ARN, or its name in the role's AWS account."""
     kms_key_arn: Input[str]
-    """Its customer key. Default: none."""
+    """Its customer-managed KMS key. Default: none."""
     version: Input[str]
     """The id of a secret's version, or the number of a parameter's. Default: the current one."""
     version_label: Input[str]
@@ -61,17 +61,19 @@ class MountedSecret(TypedDict, total=False):
 class AwsMountedSecrets(MountedSecrets):
     """Secrets and parameters as files in a pod, and the permission to read exactly those.
 
-    :param identity: The identity that the pods run as. Its target role, if it has one, gets the permission.
-    :param secrets: What to mount, by a key that names its file.
+    :param identity: The identity that the pods run as. If it has a `target_provider`, its role in that AWS
+        account gets the permission. If it has a `target_role_arn`, set `grant` to False in every entry, and
+        attach the output `policy_document` to that role yourself.
+    :param secrets: What to mount. Each key is a file name, unless its entry has `files`.
     :param region: The region of all the secrets. Default: the region of their ARNs.
     :param sync: Kubernetes Secrets to copy files to, by name. Default: none.
-    :param class_name: The exact name of the class, and of the volume. Default: `name`.
+    :param class_name: The exact name of the SecretProviderClass, and of the volume. Default: `name`.
     :param mount_path: The folder of the files. Default: `/mnt/secrets/CLASS_NAME`.
     :param children: Options, overrides and adoption for `secret_provider_class` and `policy`. Default: none.
     """
 
     policy: aws.iam.RolePolicy | None
-    """An inline policy of its own, so that removing it leaves the role's other policies alone."""
+    """Child. An inline policy of its own, so that removing it leaves the role's other policies alone."""
     policy_document: Output[str]
     """The policy that reads all of `secrets`, even those with `grant` off."""
 

@@ -19,31 +19,34 @@ _PROPAGATION_SECONDS = 10
 
 
 class EksAccess(ClusterAccess):
-    """Lets an IAM role or user into an EKS cluster, at one level, in the namespaces given.
+    """Gives an IAM role or user view, edit or admin rights in an EKS cluster or its namespaces.
 
     :param cluster_name: The cluster.
-    :param principal_arn: The role or user, with its path.
+    :param principal_arn: The ARN of the role or user, including its path.
     :param level: `"view"`, `"edit"`, `"admin"` or `"cluster-admin"`.
-    :param namespaces: The namespaces to allow: a list, or a dict with a stable key for each. Default: none.
+    :param namespaces: The namespaces to allow: a list, or a dict with keys of your choice. Default: none.
     :param cluster_wide: Allow every namespace, and objects that have none. Default: False.
-    :param mapping: `"entry"` makes an access entry, and `"existing-entry"` adds to one. `"aws-auth"` adds a
-        row to that ConfigMap, and `"external-aws-auth"` leaves it to you to add `aws_auth_row`; these two
-        need a Kubernetes provider, for the bindings. Default: `"entry"`.
+    :param mapping: `"entry"` creates an access entry with an access policy. `"existing-entry"` adds the
+        policy to an entry that exists. `"aws-auth"` adds a row to that ConfigMap and keeps the other rows.
+        `"external-aws-auth"` leaves it to you to add the output `aws_auth_row`. The last two also create RBAC
+        bindings, so they need a Kubernetes provider. Default: `"entry"`.
     :param region: The cluster's region. Default: the AWS provider's.
     :param children: Options, overrides and adoption for `entry`, `policy`, `aws_auth`, `bindings/NAMESPACE`
         and `propagation`. Default: none.
     """
 
     cluster_name: Output[str]
-    """Resolves once the access is in effect, so a provider that is given it waits."""
+    """Resolves once the access is in effect. Pass it to a provider to make that wait."""
     principal_arn: Output[str]
     """Also resolves only once the access is in effect."""
     aws_auth_row: Output[dict[str, Any]]
     """The row for `mapRoles`, or for `mapUsers` if the principal is a user."""
     entry: aws.eks.AccessEntry | None
-    """The access entry. Components for one principal share it."""
+    """Child. The access entry. Components for one principal share it."""
     policy: aws.eks.AccessPolicyAssociation | None
+    """Child. The entry's access policy."""
     aws_auth: ConfigMapPatch | None
+    """Child. The patch that adds the row to `aws-auth`."""
 
     def __init__(
         self,

@@ -17,22 +17,25 @@ _LONGEST_DELETION_WINDOW = 30
 
 
 class EksEncryptionKey(EncryptionKeyComponent):
-    """A KMS key for an EKS cluster's data, which no one can delete or disable until it is released.
+    """A KMS key for an EKS cluster's data, guarded against being deleted or disabled.
 
     :param cluster_creator_arns: Roles and users that may give the key to a cluster, whatever their own
-        policies allow. Default: none; whoever IAM allows `kms:CreateGrant` and `kms:DescribeKey`.
+        policies allow. Leave it out if IAM already allows the cluster's creator `kms:CreateGrant` and
+        `kms:DescribeKey`. Default: none.
     :param statements: Further statements of the key policy, each with a `Principal`. Default: none.
     :param rotation_days: How often KMS makes new key material, 90 to 2560. Default: 365.
     :param tags: The key's tags. Default: none.
-    :param release: Lifts every guard, so that a later update can delete the key. Default: `False`.
+    :param release: Lifts Pulumi's protection and the key policy's denial, so that a later update can delete
+        the key. Default: `False`.
     :param children: Options, overrides and adoption for `key`. Default: none.
     """
 
     cluster_config: "aws.eks.ClusterEncryptionConfigArgsDict"
     """The cluster's `encryption_config`."""
     key_id: Output[str]
-    """The key's ARN, as for `encryption_config_key_arn` of a `pulumi_eks.Cluster`."""
+    """The key's ARN. A `pulumi_eks.Cluster` takes it as `encryption_config_key_arn`."""
     key: aws.kms.Key
+    """Child. The KMS key."""
 
     _CLUSTER_TYPE = "aws:eks/cluster:Cluster"
     _KEY_TYPE = "aws:kms/key:Key"

@@ -21,12 +21,13 @@ class EksProvider(ExecProvider):
     """A Kubernetes provider that logs in to an EKS cluster through `aws eks get-token`.
 
     :param cluster_name: The cluster, whose server and CA are looked up.
-    :param region: The cluster's region. Default: that of the look-up, or of the server's address.
+    :param region: The cluster's region. Default: the AWS provider's, or the one in `server` if you give that.
     :param server: The API server's address, instead of the look-up. Default: looked up.
     :param certificate_authority: The CA, as PEM or base64 of it; goes with `server`. Default: looked up.
     :param role_arn: A role to assume for the login. Default: none.
-    :param profile: A profile in the runner's AWS config. Default: the stack's `aws:profile`, unless the
-        component has an AWS provider of its own; otherwise the runner's credentials.
+    :param profile: A profile in the AWS config of the machine that runs Pulumi. Default: the stack's
+        `aws:profile`. If that is not set, or the component has its own AWS provider, the machine's default
+        credentials.
     :param command: The AWS CLI's name, or its path from the program's folder. Default: `"aws"`.
     :param exec_api_version: `"v1beta1"` or `"v1"`. Default: `"v1beta1"`.
     :param cluster_identifier: While this stays the same, no change replaces the provider's resources.

@@ -28,10 +28,11 @@ class HostedZone(TypedDict):
 
 
 class ExternalDnsWithRole(ExternalDns):
-    """external-dns for Route 53, with a role that reaches exactly its zones.
+    """external-dns for Route 53, with a role that can change only the zones that you list.
 
     :param oidc_provider_arn: The ARN of the cluster's IAM OIDC provider, for IRSA. Default: none.
-    :param cluster_arn: The cluster's ARN, for EKS Pod Identity. Give both to move from IRSA. Default: none.
+    :param cluster_arn: The cluster's ARN, for EKS Pod Identity. To move from IRSA, deploy once with
+        `oidc_provider_arn` too. Default: none.
     :param owner_id: Marks this instance's records. It must be unique among instances.
     :param zones: The hosted zones, as a list or a dict. They scope both the role and external-dns's filters.
     :param record_names: The only names the role may change, like `app.example.com` or
@@ -41,12 +42,14 @@ class ExternalDnsWithRole(ExternalDns):
     :param zones_role_arn: For zones in another account: a role that exists there. Default: none.
     :param zones_external_id: The external id for that role; a secret in state. Default: none.
     :param zones_role_name: The exact name of the role that `zones_provider` creates. Default: generated.
-    :param zones_permissions_boundary: The ARN of its boundary policy. Default: none.
-    :param role_name: The role's exact name. Default: the one it has, or `name` and a random suffix.
-    :param path: The path of the roles. Default: the one they have, or `"/"`.
+    :param zones_permissions_boundary: The ARN of that role's boundary policy. Default: none.
+    :param role_name: The role's exact name. Default: `name` and a random suffix. One that is deployed or
+        adopted keeps its name.
+    :param path: The path of the roles. Default: `"/"`. A deployed or adopted role keeps its path.
     :param permissions_boundary: The ARN of the role's boundary policy. Default: none.
     :param tags: Tags for the roles. Default: none.
-    :param region: The pod's `AWS_REGION`. Default: the EKS cluster's, or else the partition's first.
+    :param region: The pod's `AWS_REGION`. Default: the EKS cluster's, or else a fixed one for the partition,
+        such as `us-east-1`.
     :param identity_children: The `children` of the identity, to adopt a role that exists. Default: none.
     :param children: Options, overrides and adoption for `namespace`, `cluster_role`, `cluster_role_binding`
         and `deployment`, and for `zones_role`, `zones_role_policy` and `assume_policy`. Default: none.
@@ -59,9 +62,13 @@ class ExternalDnsWithRole(ExternalDns):
     zones_trust_policy: Output[str]
     """The trust policy that a role in the zones' account needs."""
     identity: IrsaRole | PodIdentityRole
+    """Child. The component that holds the role."""
     zones_role: aws.iam.Role | None
+    """Child. The role that `zones_provider` creates."""
     zones_role_policy: aws.iam.RolePolicy | None
+    """Child. That role's permissions."""
     assume_policy: aws.iam.RolePolicy | None
+    """Child. Lets the pod's role assume the role in the zones' AWS account."""
 
     def __init__(
         self,

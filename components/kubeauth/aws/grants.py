@@ -91,7 +91,8 @@ def secret_read(
     :param secret: Its whole ARN; or its name, with `region` and `account`.
     :param region: The region, if you give a name. Default: the ARN's.
     :param account: The AWS account, if you give a name. Default: the ARN's.
-    :param kms_key_arn: Its customer key, to decrypt this secret through Secrets Manager. Default: none.
+    :param kms_key_arn: Its customer-managed KMS key, to decrypt this secret through Secrets Manager. Default:
+        none.
     """
     keywords = Keywords.of_function("grants.secret_read")
     given = keywords.parse("secret", secret, aws_scopes.secret)
@@ -112,7 +113,8 @@ def parameter_read(
     :param parameter: Its ARN; or its name, with `region` and `account`.
     :param region: The region, if you give a name. Default: the ARN's.
     :param account: The AWS account, if you give a name. Default: the ARN's.
-    :param kms_key_arn: Its customer key, to decrypt this parameter through Parameter Store. Default: none.
+    :param kms_key_arn: Its customer-managed KMS key, to decrypt this parameter through Parameter Store.
+        Default: none.
     """
     keywords = Keywords.of_function("grants.parameter_read")
     given = keywords.parse("parameter", parameter, aws_scopes.parameter)

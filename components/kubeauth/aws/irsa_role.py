@@ -21,7 +21,7 @@ _WILDCARD_FIX = "Name one account here, and put patterns in also_trust_wildcards
 
 
 class TrustedAccount(TypedDict, total=False):
-    """A further service account to trust. A key that you leave out has the role's value."""
+    """A further service account to trust. What you leave out is taken from the component."""
 
     oidc_provider_arn: Input[str]
     namespace: Input[str]
@@ -29,32 +29,33 @@ class TrustedAccount(TypedDict, total=False):
 
 
 class IrsaRole(WorkloadRole):
-    """An IAM role that a Kubernetes service account assumes, and that account.
+    """A Kubernetes service account, and an IAM role that its pods assume through IRSA.
 
     :param oidc_provider_arn: The ARN of the cluster's IAM OIDC provider.
     :param namespace: The service account's namespace, which must exist.
     :param service_account: The service account's exact name.
-    :param service_account_mode: `"create"` it, `"patch"` one that exists, or leave it `"external"`.
-        Default: `"create"`.
-    :param service_account_annotations: Further annotations for it. Default: none.
-    :param service_account_labels: Labels for it. Default: none.
-    :param also_trust: Further clusters and accounts; these are trusted, not created. A list or a dict.
-        Default: none.
+    :param service_account_mode: `"create"` the service account, `"patch"` one that exists, or leave it
+        `"external"`. Default: `"create"`.
+    :param service_account_annotations: Further annotations for the service account. Default: none.
+    :param service_account_labels: Labels for the service account. Default: none.
+    :param also_trust: Further service accounts to trust, in any cluster. They are not created. A list or a
+        dict. Default: none.
     :param also_trust_wildcards: Like `also_trust`, with `*` and `?` in the names. Default: none.
     :param audience: The audience of the tokens. Default: `"sts.amazonaws.com"`.
-    :param grants: What the functions of `grants` and `addons` return, as a list or dict. Each can
-        also be plain data: the function's name, with its arguments. Default: none.
+    :param grants: Permissions from the modules `grants` and `addons`, as a list or dict. Each can also be
+        plain data: the function's name, with its arguments. Default: none.
     :param statements: The statements of an inline policy. Default: none.
-    :param managed_policy_arns: A list of plain ARNs, or a dict from a stable key to an ARN or Output.
-        Default: none.
+    :param managed_policy_arns: Policies to attach: a list of ARNs, or a dict with keys of your choice. Use a
+        dict if an ARN is an Output. Default: none.
     :param permissions_boundary: The ARN of a boundary policy. Default: none.
-    :param role_name: The role's exact name. Default: the one it has, or `name` and a random suffix.
-    :param path: The role's path. Default: the one it has, or `"/"`.
+    :param role_name: The role's exact name. Default: `name` and a random suffix. One that is deployed or
+        adopted keeps its name.
+    :param path: The role's path. Default: `"/"`. A deployed or adopted role keeps its path.
     :param description: The role's description. Default: none.
     :param max_session_duration: Seconds, from 3600 to 43200. Default: 3600.
     :param tags: The role's tags. Default: none.
-    :param trust_policy_quota: The account's quota for the size of a trust policy. Default: 2048.
-    :param managed_policy_quota: The account's quota of managed policies a role. Default: 10.
+    :param trust_policy_quota: The AWS account's quota for the characters in a trust policy. Default: 2048.
+    :param managed_policy_quota: The AWS account's quota of managed policies per role. Default: 10.
     :param children: Options, overrides and adoption for `role`, `policy`, `attachments/KEY` and
         `service_account`. Default: none.
     """

@@ -20,7 +20,7 @@ def create_oidc_provider(
     tags: Input[Mapping[str, Input[str]]] | None = None,
     opts: pulumi.ResourceOptions | None = None,
 ) -> aws.iam.OpenIdConnectProvider:
-    """Registers a cluster's or a CI system's issuer with IAM. An account takes one provider for an issuer.
+    """Registers a cluster's or a CI system's issuer with IAM. An AWS account allows one per issuer.
 
     :param cluster_name: An EKS cluster, whose issuer is looked up. Default: none.
     :param issuer_url: Instead, the issuer; for a self-managed cluster its `--service-account-issuer`.

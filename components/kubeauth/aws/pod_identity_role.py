@@ -31,7 +31,7 @@ _IRSA = "irsa_oidc_provider_arn"
 
 
 class AssociatedAccount(TypedDict, total=False):
-    """A further service account to trust and associate. A key that you leave out has the role's value."""
+    """A further service account to trust and associate. What you leave out is taken from the component."""
 
     cluster_arn: Input[str]
     namespace: Input[str]
@@ -41,53 +41,58 @@ class AssociatedAccount(TypedDict, total=False):
 
 
 class PodIdentityRole(WorkloadRole):
-    """An IAM role that a service account gets through EKS Pod Identity, and that account.
+    """A Kubernetes service account, and an IAM role that its pods get through EKS Pod Identity.
 
     :param cluster_arn: The cluster's ARN. It must run the add-on `eks-pod-identity-agent`, or Auto Mode.
     :param namespace: The service account's namespace, which must exist.
     :param service_account: The service account's exact name.
-    :param service_account_mode: `"create"` it, `"patch"` one that exists, or leave it `"external"`.
-        Default: `"create"`.
-    :param service_account_annotations: Annotations for it. Default: none.
-    :param service_account_labels: Labels for it. Default: none.
-    :param also_trust: Further clusters and accounts; these are associated, not created. A list of plain
-        entries, or a dict from a stable key to an entry that may hold Outputs. Default: none.
-    :param trust_key: The key of the identity's own account. To make an entry of `also_trust` the own one,
-        give that entry's key. Default: `"main"`.
+    :param service_account_mode: `"create"` the service account, `"patch"` one that exists, or leave it
+        `"external"`. Default: `"create"`.
+    :param service_account_annotations: Annotations for the service account. Default: none.
+    :param service_account_labels: Labels for the service account. Default: none.
+    :param also_trust: Further service accounts to associate, in any cluster. They are not created. A list, or
+        a dict with keys of your choice. Use a dict if an entry holds an Output. Default: none.
+    :param trust_key: The key of `service_account` among the entries of `also_trust`. When you swap it with an
+        entry, give that entry's key, so that nothing changes in the cloud. Default: `"main"`.
     :param irsa_oidc_provider_arn: To move from IRSA: takes over the IrsaRole of the same name, and keeps
         its trust and annotation for pods that have not restarted. Default: none.
-    :param target_provider: For permissions in another account: its provider. A role is created there, gets
-        the permissions, and is the one that pods have. Default: none.
-    :param target_role_arn: Instead, a role that exists there. Default: none.
-    :param target_role_name: The exact name of the role that `target_provider` creates. Default: generated.
-    :param target_permissions_boundary: The ARN of its boundary policy. Default: none.
-    :param grants: What the functions of `grants` and `addons` return, as a list or dict. Each can
-        also be plain data: the function's name, with its arguments. Default: none.
-    :param statements: The statements of an inline policy. Default: none.
-    :param managed_policy_arns: A list of plain ARNs, or a dict from a stable key to an ARN or Output.
+    :param target_provider: For permissions in another AWS account: its provider. The component creates a
+        target role there with the permissions, and pods get that role. Default: none.
+    :param target_role_arn: In place of `target_provider`: a role that exists in the other AWS account.
         Default: none.
+    :param target_role_name: The exact name of the role that `target_provider` creates. Default: generated.
+    :param target_permissions_boundary: The ARN of that role's boundary policy. Default: none.
+    :param grants: Permissions from the modules `grants` and `addons`, as a list or dict. Each can also be
+        plain data: the function's name, with its arguments. Default: none.
+    :param statements: The statements of an inline policy. Default: none.
+    :param managed_policy_arns: Policies to attach: a list of ARNs, or a dict with keys of your choice. Use a
+        dict if an ARN is an Output. Default: none.
     :param permissions_boundary: The ARN of a boundary policy. Default: none.
-    :param role_name: The role's exact name. Default: the one it has, or `name` and a random suffix.
-    :param path: The path of the roles. Default: the one they have, or `"/"`.
+    :param role_name: The role's exact name. Default: `name` and a random suffix. One that is deployed or
+        adopted keeps its name.
+    :param path: The path of the roles. Default: `"/"`. A deployed or adopted role keeps its path.
     :param description: The role's description. Default: none.
     :param max_session_duration: Seconds, from 3600 to 43200. Default: 3600.
     :param tags: Tags for the roles and associations. Default: none.
-    :param trust_policy_quota: The account's quota for the size of a trust policy. Default: 2048.
-    :param managed_policy_quota: The account's quota of managed policies a role. Default: 10.
+    :param trust_policy_quota: The AWS account's quota for the characters in a trust policy. Default: 2048.
+    :param managed_policy_quota: The AWS account's quota of managed policies per role. Default: 10.
     :param children: Options, overrides and adoption for `role`, `policy`, `attachments/KEY`, `association`
-        (that of the key `main`), `associations/KEY`, `propagation`, `target_role`, `assume_policy` and
+        (for the key `main`), `associations/KEY`, `propagation`, `target_role`, `assume_policy` and
         `service_account`. Default: none.
     """
 
     association: aws.eks.PodIdentityAssociation
+    """Child. The association for `service_account`."""
     associations: dict[str, aws.eks.PodIdentityAssociation]
-    """The associations for `also_trust`."""
+    """Child. The associations for `also_trust`."""
     propagation: pulumiverse_time.Sleep
-    """The wait until EKS gives new pods the role. `service_account_name` comes after it."""
+    """Child. The wait until EKS gives new pods the role. `service_account_name` comes after it."""
     target_role: aws.iam.Role | None
+    """Child. The role that `target_provider` creates."""
     assume_policy: aws.iam.RolePolicy | None
+    """Child. Lets `role` assume the role in the other AWS account."""
     target_trust_policy: Output[str]
-    """The trust policy that a target role needs."""
+    """The trust policy that the role in `target_role_arn` needs."""
 
     def __init__(
         self,

@@ -39,8 +39,11 @@ class WorkloadRole(WorkloadIdentity):
     role_arn: Output[str]
     role_name: Output[str]
     role: aws.iam.Role
+    """Child. The IAM role."""
     policy: aws.iam.RolePolicy | None
+    """Child. The inline policy, with `statements` and `grants`."""
     attachments: dict[str, aws.iam.RolePolicyAttachment]
+    """Child. The attachments of managed policies, by key."""
 
 
 def role_settings(keywords: Keywords, name: str, **given: object) -> dict[str, Any]:

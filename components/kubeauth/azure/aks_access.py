@@ -29,13 +29,13 @@ _object_id = values.matching(
 
 
 class AksAccess(ClusterAccess):
-    """Lets a principal of Entra ID into an AKS cluster, at one level, in the namespaces given.
+    """Gives an Entra ID principal view, edit or admin rights in an AKS cluster or its namespaces.
 
     :param cluster_id: The cluster's resource id.
     :param principal_id: The object id of the group, identity or user.
     :param principal_type: `"Group"`, `"User"`, or `"ServicePrincipal"`, which a managed identity is too.
     :param level: `"view"`, `"edit"`, `"admin"` or `"cluster-admin"`.
-    :param namespaces: The namespaces to allow: a list, or a dict with a stable key for each. Default: none.
+    :param namespaces: The namespaces to allow: a list, or a dict with keys of your choice. Default: none.
     :param cluster_wide: Allow every namespace, and objects that have none. Default: False.
     :param authorization: `"azure"` assigns roles, for a cluster with Azure RBAC. `"kubernetes"` makes
         bindings, and needs a Kubernetes provider. Default: `"azure"`.
@@ -46,11 +46,11 @@ class AksAccess(ClusterAccess):
     """
 
     cluster_name: Output[str]
-    """Resolves once the access is in effect, so a provider that is given it waits."""
+    """Resolves once the access is in effect. Pass it to a provider to make that wait."""
     resource_group_name: Output[str]
     """Also resolves only once the access is in effect."""
     assignments: dict[str, RoleAssignment]
-    """By namespace, or under `cluster-wide`. Components for one principal share `cluster.user`."""
+    """Child. By namespace, or under `cluster-wide`. Components for one principal share `cluster.user`."""
 
     def __init__(
         self,

@@ -42,11 +42,13 @@ class AksEncryptionKey(EncryptionKeyComponent):
     :param generation: Raise it by one to rotate. Every earlier key stays valid. Default: 1.
     :param private: Whether the vault is closed to the internet. The cluster then needs API Server VNet
         Integration. Default: `False`.
-    :param vault_name: The vault's exact name. Default: the one it has, or `name` and a random suffix.
-    :param location: The vault's region. Default: the one it has, or the provider's, or the group's.
+    :param vault_name: The vault's exact name. Default: `name` and a random suffix. One that is deployed or
+        adopted keeps its name.
+    :param location: The vault's region. Default: the provider's, or else the resource group's. One that is
+        deployed or adopted keeps its region.
     :param tags: The vault's tags. Default: none.
-    :param release: Lifts every guard that Azure lets go, so that a later update can delete the vault.
-        Default: `False`.
+    :param release: Lifts Pulumi's protection, so that a later update can delete the vault and its lock. Purge
+        protection stays. Default: `False`.
     :param children: Options, overrides and adoption for `vault`, `keys/GENERATION`, `grants/keys`,
         `grants/private-link` and `lock`. Default: none.
     """
@@ -56,11 +58,15 @@ class AksEncryptionKey(EncryptionKeyComponent):
     key_id: Output[str]
     """The current key's URL, with its version. Whatever uses it waits for the roles."""
     vault: keyvault.Vault
+    """Child. The Key Vault."""
     key: keyvault.Key
-    """The current key."""
+    """Child. The current key."""
     keys: dict[int, keyvault.Key]
+    """Child. Every key, by generation."""
     assignments: dict[str, authorization.RoleAssignment]
+    """Child. The roles of the cluster's identity on the vault."""
     lock: authorization.ManagementLockByScope
+    """Child. Keeps the vault from being deleted."""
 
     _CLUSTER_TYPE = "azure-native:containerservice:ManagedCluster"
     _KEY_TYPE = "azure-native:keyvault:Key"

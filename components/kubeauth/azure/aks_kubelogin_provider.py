@@ -36,23 +36,27 @@ class AksKubeloginProvider(ExecProvider):
     :param login: kubelogin's login mode. Default: `"spn"` with a secret or certificate,
         `"workloadidentity"` with a token file, otherwise `"azurecli"`.
     :param tenant_id: Default: the cluster's; for `"azurecli"`, the one that is signed in.
-    :param client_id: The service principal or identity. Default: the runner's for workload identity,
+    :param client_id: The service principal or identity. Default: the environment's for `"workloadidentity"`,
         the system-assigned one for `"msi"`.
     :param client_id_from_key_vault: A Key Vault secret that holds the client id. Default: none.
     :param client_secret: The service principal's secret; encrypted in state. Default: none.
-    :param client_secret_from_key_vault: A Key Vault secret that holds it. Default: none.
-    :param client_secret_from_env: Leave it to the runner's `AZURE_CLIENT_SECRET` or
-        `AAD_SERVICE_PRINCIPAL_CLIENT_SECRET`, and out of state. Default: False.
-    :param client_certificate_path: The service principal's PEM or PFX file on the runner. Default: none.
-    :param client_certificate_password: The PFX file's password. Default: the runner's environment.
-    :param federated_token_file: The token file for workload identity. Default: the runner's environment.
+    :param client_secret_from_key_vault: A Key Vault secret that holds the client secret. Default: none.
+    :param client_secret_from_env: Keep the secret out of the state. kubelogin then reads
+        `AZURE_CLIENT_SECRET` or `AAD_SERVICE_PRINCIPAL_CLIENT_SECRET` from the environment. Default: False.
+    :param client_certificate_path: The service principal's PEM or PFX file, on the machine that runs Pulumi.
+        Default: none.
+    :param client_certificate_password: The PFX file's password. Default: kubelogin reads it from the
+        environment.
+    :param federated_token_file: The token file for workload identity. Default: kubelogin reads it from the
+        environment.
     :param environment: `"AzurePublicCloud"`, `"AzureChinaCloud"` or `"AzureUSGovernmentCloud"`.
         Default: the cloud that the server's domain belongs to.
     :param server_id: The audience of the token. Default: that of AKS.
     :param command: kubelogin's name, or its path from the program's folder. Default: `"kubelogin"`.
     :param exec_api_version: `"v1beta1"` or `"v1"`. Default: `"v1beta1"`.
     :param cluster_identifier: While this stays the same, no change replaces the provider's resources.
-        Default: `aks:GROUP/NAME` or `aks:HOST:PORT`, in lower case; required if both are given.
+        Default: `aks:GROUP/NAME` or `aks:HOST:PORT`, in lower case. Required if you give both `cluster_name`
+        and `server`.
     :param namespace: The provider's default namespace. Default: `"default"`.
     :param children: Options, overrides and adoption for `provider`. Default: none.
     """

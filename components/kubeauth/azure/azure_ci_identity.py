@@ -28,18 +28,22 @@ class AzureCiIdentity(CiIdentity, ManagedIdentity):
         or `pull_requests`. Default: none.
     :param gitlab: Instead, the jobs of GitLab CI: a `project`, and a `branch` or `tag`. Default: none.
     :param oidc: Instead, the jobs of another issuer, by their claims. Default: none.
-    :param also_trust: Further jobs of the same issuer; what an entry leaves out is as in the first. A list of
-        plain entries, or a dict from a stable key to an entry that may hold Outputs. Default: none.
-    :param trust_key: The key of the jobs in `github`, `gitlab` or `oidc`. To make an entry of `also_trust`
-        the first, give that entry's key. Default: `"main"`.
+    :param also_trust: Further jobs of the same issuer, in the form of `github`, `gitlab` or `oidc`, like
+        `[{"tag": "v1"}]`. An entry takes what it leaves out, such as the repository, from that keyword. If it
+        names a branch, a tag or the like, that replaces the keyword's choice of jobs. A list, or a dict with
+        keys of your choice. Use a dict if an entry holds an Output. Default: none.
+    :param trust_key: The key of the jobs in `github`, `gitlab` or `oidc`. When you move an entry of
+        `also_trust` there, give that entry's key, so that nothing changes in the cloud. Default: `"main"`.
     :param issuer_url: The issuer, exactly as the tokens spell it. Default: that of github.com or gitlab.com.
-    :param subscription_id: The subscription that `workflow` selects. The identity needs a role in it.
-        Default: the identity's own.
+    :param subscription_id: The subscription that the job selects, in the output `workflow`. The identity
+        needs a role in it. Default: the identity's own.
     :param audience: The audience of the tokens. Default: `"api://AzureADTokenExchange"`.
-    :param grants: A dict from a stable key to what a function of `grants` returns. That can also be
+    :param grants: Permissions from the module `grants`, in a dict with keys of your choice. Each can also be
         plain data: the function's name, with its arguments. Default: none.
-    :param identity_name: The identity's exact name. Default: the one it has, or `name` and a random suffix.
-    :param location: The identity's region. Default: the one it has, or the provider's, or the group's.
+    :param identity_name: The identity's exact name. Default: `name` and a random suffix. One that is deployed
+        or adopted keeps its name.
+    :param location: The identity's region. Default: the provider's, or else the resource group's. One that is
+        deployed or adopted keeps its region.
     :param tags: The identity's tags. Default: none.
     :param children: Options, overrides and adoption for `identity`, `credentials/KEY` and `grants/KEY`.
         Default: none.

@@ -24,17 +24,17 @@ class DnsZone(TypedDict):
 
 
 class AzureExternalDns(ExternalDns):
-    """external-dns for Azure DNS, with an identity that may change exactly its zones.
+    """external-dns for Azure DNS, with an identity that can change only the zones that you list.
 
     :param oidc_issuer_url: The cluster's OIDC issuer.
     :param resource_group_name: The identity's resource group; the zones' follows from their ids.
     :param owner_id: Marks this instance's records. It must be unique among instances.
     :param zones: Public zones, or private ones, of one resource group. They scope both the roles and
-        external-dns's filters. A list in which each has a plain id or domain, or a dict with stable keys.
+        external-dns's filters. A list or a dict. Use a dict if a zone has only Outputs.
     :param environment: The Azure cloud. Default: that of the issuer's domain, or the public one.
     :param audience: The audience of the tokens. Default: `"api://AzureADTokenExchange"`.
     :param identity_name: The identity's exact name. Default: `name` and a random suffix.
-    :param location: The identity's region. Default: the provider's, or the group's.
+    :param location: The identity's region. Default: the provider's, or else the resource group's.
     :param tags: The identity's tags. Default: none.
     :param identity_children: The `children` of the identity, to adopt one that exists. Its grants are
         `grants/list` and `grants/zones/KEY`. Default: none.
@@ -45,6 +45,7 @@ class AzureExternalDns(ExternalDns):
 
     client_id: Output[str]
     identity: AzureWorkloadIdentity
+    """Child. The component that holds the cloud identity."""
 
     def __init__(
         self,

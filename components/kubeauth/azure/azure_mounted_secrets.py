@@ -49,16 +49,17 @@ class AzureMountedSecrets(MountedSecrets):
 
     :param identity: The identity that the pods run as.
     :param key_vault_id: The vault's resource id. It must use Azure RBAC, unless nothing is granted here.
-    :param secrets: What to mount, by a key that names its file and its assignment.
+    :param secrets: What to mount. Each key is a file name, unless its entry has `files`.
     :param cloud: The vault's cloud, like `"AzureChinaCloud"`. Default: the one the provider is set up for.
     :param sync: Kubernetes Secrets to copy files to, by name. Default: none.
-    :param class_name: The exact name of the class, and of the volume. Default: `name`.
+    :param class_name: The exact name of the SecretProviderClass, and of the volume. Default: `name`.
     :param mount_path: The folder of the files. Default: `/mnt/secrets/CLASS_NAME`.
     :param children: Options, overrides and adoption for `secret_provider_class` and `grants/KEY`.
         Default: none.
     """
 
     assignments: dict[str, RoleAssignment]
+    """Child. The role assignments, by their keys in `secrets`."""
 
     def __init__(
         self,

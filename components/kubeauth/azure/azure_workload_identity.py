@@ -17,25 +17,27 @@ POD_LABELS = {workload_identity.AZURE_POD_LABEL: "true"}
 
 
 class AzureWorkloadIdentity(WorkloadIdentity, ManagedIdentity):
-    """A managed identity that a Kubernetes service account logs in as, and that account.
+    """A Kubernetes service account, and a managed identity that its pods log in as.
 
     :param oidc_issuer_url: The cluster's OIDC issuer.
     :param resource_group_name: The identity's resource group.
     :param namespace: The service account's namespace, which must exist.
     :param service_account: The service account's exact name.
-    :param service_account_mode: `"create"` it, `"patch"` one that exists, or leave it `"external"`.
-        Default: `"create"`.
-    :param service_account_annotations: Further annotations for it. Default: none.
-    :param service_account_labels: Labels for it. Default: none.
-    :param also_trust: Further clusters and accounts; these are trusted, not created. A list of plain
-        entries, or a dict from a stable key to an entry that may hold Outputs. Default: none.
-    :param trust_key: The key of the identity's own account. To make an entry of `also_trust` the own one,
-        give that entry's key. Default: `"main"`.
+    :param service_account_mode: `"create"` the service account, `"patch"` one that exists, or leave it
+        `"external"`. Default: `"create"`.
+    :param service_account_annotations: Further annotations for the service account. Default: none.
+    :param service_account_labels: Labels for the service account. Default: none.
+    :param also_trust: Further service accounts to trust, in any cluster. They are not created. A list, or a
+        dict with keys of your choice. Use a dict if an entry holds an Output. Default: none.
+    :param trust_key: The key of `service_account` among the entries of `also_trust`. When you swap it with an
+        entry, give that entry's key, so that nothing changes in the cloud. Default: `"main"`.
     :param audience: The audience of the tokens. Default: `"api://AzureADTokenExchange"`.
-    :param grants: A dict from a stable key to what a function of `grants` returns. That can also be
+    :param grants: Permissions from the module `grants`, in a dict with keys of your choice. Each can also be
         plain data: the function's name, with its arguments. Default: none.
-    :param identity_name: The identity's exact name. Default: the one it has, or `name` and a random suffix.
-    :param location: The identity's region. Default: the one it has, or the provider's, or the group's.
+    :param identity_name: The identity's exact name. Default: `name` and a random suffix. One that is deployed
+        or adopted keeps its name.
+    :param location: The identity's region. Default: the provider's, or else the resource group's. One that is
+        deployed or adopted keeps its region.
     :param tags: The identity's tags. Default: none.
     :param children: Options, overrides and adoption for `identity`, `credentials/KEY`, `grants/KEY` and
         `service_account`. Default: none.

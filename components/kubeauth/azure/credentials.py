@@ -26,7 +26,7 @@ _PARSERS: Parsers = {
 
 
 class TrustedAccount(TypedDict, total=False):
-    """A further service account to trust. A key that you leave out has the identity's value."""
+    """A further service account to trust. What you leave out is taken from the component."""
 
     oidc_issuer_url: Input[str]
     namespace: Input[str]

@@ -129,7 +129,7 @@ def dns_edit(zone_id: Input[str]) -> Grant:
 
 
 def role(scope: Input[str], role: Input[str], *, condition: Input[str] | None = None) -> Grant:
-    """Any role on any scope: its GUID, its definition's id, or a common built-in one's name."""
+    """Any role on any scope. Give the role's GUID, its definition's id, or a common built-in role's name."""
     keywords = _keywords("role")
     return Grant(
         keywords.parse("scope", scope, azure_roles.scope),

@@ -56,8 +56,11 @@ class ManagedIdentity(Component):
     """The id that roles are assigned to."""
     tenant_id: Output[str]
     identity: managedidentity.UserAssignedIdentity
+    """Child. The managed identity."""
     credentials: dict[str, managedidentity.FederatedIdentityCredential]
+    """Child. The federated credentials, by key."""
     assignments: dict[str, RoleAssignment]
+    """Child. The role assignments, by their keys in `grants`."""
 
     def _declare_identity(
         self,

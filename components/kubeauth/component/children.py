@@ -21,9 +21,9 @@ class Child(TypedDict, total=False):
     import_id: str
     """The id of a resource outside Pulumi that the child takes over."""
     opts: pulumi.ResourceOptions
-    """Merged over the component's."""
+    """Options for this child alone, merged over those that the component sets."""
     overrides: Mapping[str, Any]
-    """Keywords of the child's class. A dict is merged into the component's; anything else replaces."""
+    """Arguments for the child's class. Each replaces the component's value, but a dict is merged into it."""
 
 
 class Children:

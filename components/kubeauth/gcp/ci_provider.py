@@ -26,10 +26,12 @@ def create_ci_provider(
 ) -> gcp.iam.WorkloadIdentityPoolProvider:
     """Makes a pool, and its one provider for a CI system's issuer. All jobs of one owner can share it.
 
-    :param pool_id: The pool's id. Google keeps that of a deleted pool for 30 days.
+    :param pool_id: The pool's id. A deleted pool's id stays taken for 30 days.
     :param github_owner: The organization or user whose repositories may log in. Default: none.
-    :param gitlab_group: Instead, the group whose projects may, with those of its subgroups. Default: none.
-    :param claims: Claims that every token must have. For another issuer, those that name you. Default: none.
+    :param gitlab_group: Instead, the GitLab group whose projects may log in, including its subgroups.
+        Default: none.
+    :param claims: Claims that every token must have. For another issuer, give those that identify your
+        organization. Default: none.
     :param issuer_url: The issuer. Default: that of github.com or gitlab.com.
     :param attributes: Further claims to map, each to the attribute of its name. Default: none.
     :param project: The pool's project. Default: the provider's.

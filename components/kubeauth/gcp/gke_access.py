@@ -30,15 +30,15 @@ _member = values.matching(
 
 
 class GkeAccess(ClusterAccess):
-    """Lets a Google account or group into a GKE cluster, at one level, in the namespaces given.
+    """Gives a Google IAM member view, edit or admin rights in a GKE cluster or its namespaces.
 
-    IAM lets it find the cluster, and bindings say what it may do there. They go to the cluster of the
-    component's Kubernetes provider.
+    IAM lets it find the cluster, and RBAC bindings say what it may do there. The bindings are created
+    through the component's Kubernetes provider.
 
     :param project: The id of the cluster's project.
     :param member: As IAM spells it: `user:`, `group:` or `serviceAccount:`, and an address.
     :param level: `"view"`, `"edit"`, `"admin"` or `"cluster-admin"`.
-    :param namespaces: The namespaces to allow: a list, or a dict with a stable key for each. Default: none.
+    :param namespaces: The namespaces to allow: a list, or a dict with keys of your choice. Default: none.
     :param cluster_wide: Allow every namespace, and objects that have none. Default: False.
     :param project_wide: In every cluster of the project, by an IAM role and with no Kubernetes provider.
         Default: False.
@@ -47,8 +47,9 @@ class GkeAccess(ClusterAccess):
     """
 
     project: Output[str]
-    """Resolves once the access is in effect, so a provider that is given it waits."""
+    """Resolves once the access is in effect. Pass it to a provider to make that wait."""
     iam: pulumi.CustomResource
+    """Child. The IAM member on the project."""
 
     def __init__(
         self,

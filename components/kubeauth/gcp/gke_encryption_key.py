@@ -32,11 +32,12 @@ class GkeEncryptionKey(EncryptionKeyComponent):
     :param location: The cluster's region or zone.
     :param project: The id of the key's project. Default: the provider's.
     :param project_number: That project's number. Default: it is looked up.
-    :param cluster_project_number: The number of the cluster's project, whose GKE agent is granted the key.
-        Default: the key's project.
+    :param cluster_project_number: The number of the cluster's project, whose GKE service agent is granted the
+        key. Default: the key's project.
     :param rotation_days: How often Cloud KMS makes a new version, 2 to 36500. Default: 90.
     :param labels: The key's labels. Default: none.
-    :param release: Lifts every guard, so that a later update can destroy the key. Default: `False`.
+    :param release: Lifts Pulumi's protection and the deletion policy, so that a later update can delete the
+        lien and destroy the key. Default: `False`.
     :param children: Options, overrides and adoption for `key_ring`, `key`, `grant` and `lien`. Default: none.
     """
 
@@ -45,9 +46,13 @@ class GkeEncryptionKey(EncryptionKeyComponent):
     key_id: Output[str]
     """The key's full name. Whatever uses it waits for the grant."""
     key_ring: gcp.kms.KeyRing
+    """Child. Holds the key."""
     key: gcp.kms.CryptoKey
+    """Child. The Cloud KMS key."""
     grant: gcp.kms.CryptoKeyIAMMember
+    """Child. Lets GKE's service agent use the key."""
     lien: gcp.resourcemanager.Lien
+    """Child. Keeps the key's project from being deleted."""
 
     _CLUSTER_TYPE = "gcp:container/cluster:Cluster"
     _KEY_TYPE = "gcp:kms/cryptoKey:CryptoKey"

@@ -32,12 +32,13 @@ class GkeProvider(ExecProvider):
     :param login: `"gcloud"` for whoever is signed in there, or `"application_default"` for Application
         Default Credentials, which need no gcloud. Default: `"gcloud"`.
     :param account: One of gcloud's accounts. Default: its active one.
-    :param impersonate_service_account: The address of a Google account that gcloud is to act as.
+    :param impersonate_service_account: The address of a Google service account that gcloud is to act as.
         Default: none.
     :param command: The plugin's name, or its path from the program's folder.
         Default: `"gke-gcloud-auth-plugin"`.
     :param cluster_identifier: While this stays the same, no change replaces the provider's resources.
-        Default: `gke:PROJECT/LOCATION/NAME` or `gke:HOST:PORT`; required if both are given.
+        Default: `gke:PROJECT/LOCATION/NAME` or `gke:HOST:PORT`. Required if you give both `cluster_name` and
+        `server`.
     :param namespace: The provider's default namespace. Default: `"default"`.
     :param children: Options, overrides and adoption for `provider`. Default: none.
     """

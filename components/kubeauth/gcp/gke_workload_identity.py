@@ -29,7 +29,7 @@ _TRUST_PARSERS = {
 
 
 class TrustedAccount(TypedDict, total=False):
-    """A further service account to trust. A key that you leave out has the identity's value."""
+    """A further service account to trust. What you leave out is taken from the component."""
 
     workload_pool: Input[str]
     project_number: Input[str]
@@ -46,31 +46,33 @@ class _Trusted:
 
 
 class GkeWorkloadIdentity(WorkloadIdentity, GoogleIdentity):
-    """A Kubernetes service account with Google roles: its own, or those of an account that it impersonates.
+    """A Kubernetes service account with Google roles, granted directly or by impersonation.
 
     :param workload_pool: The cluster's pool, `PROJECT_ID.svc.id.goog`. It must exist: for a cluster in
         this stack, give its `workload_identity_config.workload_pool`.
     :param namespace: The service account's namespace, which must exist.
     :param service_account: The service account's exact name.
-    :param service_account_mode: `"create"` it, `"patch"` one that exists, or leave it `"external"`.
-        Default: `"create"`.
-    :param service_account_annotations: Further annotations for it. Default: none.
-    :param service_account_labels: Labels for it. Default: none.
-    :param also_trust: Further pools and accounts; these are trusted, not created. A list of plain
-        entries, or a dict from a stable key to an entry that may hold Outputs. Default: none.
-    :param trust_key: The key of the identity's own account. To make an entry of `also_trust` the own one,
-        give that entry's key. Default: `"main"`.
-    :param grants: A dict from a stable key to what a function of `grants` returns. That can also be
+    :param service_account_mode: `"create"` the service account, `"patch"` one that exists, or leave it
+        `"external"`. Default: `"create"`.
+    :param service_account_annotations: Further annotations for the service account. Default: none.
+    :param service_account_labels: Labels for the service account. Default: none.
+    :param also_trust: Further service accounts to trust, in any pool. They are not created. A list, or a dict
+        with keys of your choice. Use a dict if an entry holds an Output. Default: none.
+    :param trust_key: The key of `service_account` among the entries of `also_trust`. When you swap it with an
+        entry, give that entry's key, so that nothing changes in the cloud. Default: `"main"`.
+    :param grants: Permissions from the module `grants`, in a dict with keys of your choice. Each can also be
         plain data: the function's name, with its arguments. Default: none.
     :param project_number: The number of the pool's project, for direct grants. Default: looked up.
     :param impersonate: Act as a Google service account, which gets the grants. Default: False.
-    :param google_account_email: The address of an existing Google account to act as. Default: one is made.
-    :param google_account_id: The exact id of the Google account to create. Default: the one it has, or `name`
-        and a suffix that differs by stack.
-    :param google_account_project: That account's project. Default: the one it has, or the provider's.
-    :param description: That account's description. Default: none.
+    :param google_account_email: The address of an existing Google service account to act as. Default: one is
+        made.
+    :param google_account_id: The exact id of the Google service account to create. Default: `name` and a
+        suffix that differs by stack. One that is deployed or adopted keeps its id.
+    :param google_account_project: That Google service account's project. Default: the provider's. One that is
+        deployed or adopted keeps its project.
+    :param description: That Google service account's description. Default: none.
     :param children: Options, overrides and adoption for `grants/KEY`, `google_account`, `impersonation` and
-        `service_account`; for an account whose key is not `main`, `grants/KEY@ENTRY` or
+        `service_account`; for a service account whose key ENTRY is not `main`, `grants/KEY@ENTRY` or
         `impersonation@ENTRY`. Default: none.
     """
 

@@ -22,7 +22,7 @@ from kubeauth.gcp.members import Grantee
 
 
 class GoogleCiIdentity(CiIdentity, GoogleIdentity):
-    """Google roles for CI jobs: their own, or those of an account that they impersonate.
+    """Google roles for CI jobs, granted directly or through a Google service account.
 
     :param workload_identity_provider: The `name` of a pool's provider for the CI system's issuer, such as
         `create_ci_provider` makes. It must map `google.subject` to `assertion.sub`.
@@ -30,21 +30,25 @@ class GoogleCiIdentity(CiIdentity, GoogleIdentity):
         or `pull_requests`. Default: none.
     :param gitlab: Instead, the jobs of GitLab CI: a `project`, and a `branch` or `tag`. Default: none.
     :param oidc: Instead, the jobs of another issuer, by their claims. Default: none.
-    :param also_trust: Further jobs of the same issuer; what an entry leaves out is as in the first. A list of
-        plain entries, or a dict from a stable key to an entry that may hold Outputs. Default: none.
-    :param trust_key: The key of the jobs in `github`, `gitlab` or `oidc`. To make an entry of `also_trust`
-        the first, give that entry's key. Default: `"main"`.
+    :param also_trust: Further jobs of the same issuer, in the form of `github`, `gitlab` or `oidc`, like
+        `[{"tag": "v1"}]`. An entry takes what it leaves out, such as the repository, from that keyword. If it
+        names a branch, a tag or the like, that replaces the keyword's choice of jobs. A list, or a dict with
+        keys of your choice. Use a dict if an entry holds an Output. Default: none.
+    :param trust_key: The key of the jobs in `github`, `gitlab` or `oidc`. When you move an entry of
+        `also_trust` there, give that entry's key, so that nothing changes in the cloud. Default: `"main"`.
     :param audience: The audience of the tokens, for a provider that lists its own. Default: its URL.
-    :param grants: A dict from a stable key to what a function of `grants` returns. That can also be
+    :param grants: Permissions from the module `grants`, in a dict with keys of your choice. Each can also be
         plain data: the function's name, with its arguments. Default: none.
     :param impersonate: Act as a Google service account, which gets the grants. Default: False.
-    :param google_account_email: The address of an existing Google account to act as. Default: one is made.
-    :param google_account_id: The exact id of the Google account to create. Default: the one it has, or `name`
-        and a suffix that differs by stack.
-    :param google_account_project: That account's project. Default: the one it has, or the provider's.
-    :param description: That account's description. Default: none.
+    :param google_account_email: The address of an existing Google service account to act as. Default: one is
+        made.
+    :param google_account_id: The exact id of the Google service account to create. Default: `name` and a
+        suffix that differs by stack. One that is deployed or adopted keeps its id.
+    :param google_account_project: That Google service account's project. Default: the provider's. One that is
+        deployed or adopted keeps its project.
+    :param description: That Google service account's description. Default: none.
     :param children: Options, overrides and adoption for `grants/KEY`, `google_account` and `impersonation`;
-        for jobs whose key is not `main`, `grants/KEY@ENTRY` or `impersonation@ENTRY`. Default: none.
+        for jobs whose key ENTRY is not `main`, `grants/KEY@ENTRY` or `impersonation@ENTRY`. Default: none.
     """
 
     def __init__(

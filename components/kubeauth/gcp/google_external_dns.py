@@ -24,18 +24,19 @@ class ManagedZone(TypedDict):
 
 
 class GoogleExternalDns(ExternalDns):
-    """external-dns for Cloud DNS, with an identity that can change exactly its zones.
+    """external-dns for Cloud DNS, with an identity that can change only the zones that you list.
 
     :param workload_pool: The cluster's pool, as on GkeWorkloadIdentity.
     :param owner_id: Marks this instance's records. It must be unique among instances.
-    :param zones: The managed zones. They scope both the grants and external-dns's filters. A list in which
-        each has a plain domain of its own, or a dict with stable keys.
+    :param zones: The managed zones. They scope both the grants and external-dns's filters. A list or a dict.
+        Use a dict if a domain is an Output or is not unique.
     :param project: The id of the zones' project. Default: the cluster's.
     :param project_number: The number of the cluster's project. Default: looked up.
     :param impersonate: Act as a Google service account, which gets the grants. Default: False.
-    :param google_account_email: The address of an existing Google account to act as. Default: one is made.
-    :param google_account_id: The exact id of the Google account to create. Default: generated.
-    :param google_account_project: That account's project. Default: the provider's.
+    :param google_account_email: The address of an existing Google service account to act as. Default: one is
+        made.
+    :param google_account_id: The exact id of the Google service account to create. Default: generated.
+    :param google_account_project: That Google service account's project. Default: the provider's.
     :param identity_children: The `children` of the identity, whose grants are `grants/list` and
         `grants/zones/KEY`. Default: none.
     :param children: Options, overrides and adoption for `namespace`, `cluster_role`, `cluster_role_binding`
@@ -45,6 +46,7 @@ class GoogleExternalDns(ExternalDns):
 
     member: Output[str]
     identity: GkeWorkloadIdentity
+    """Child. The component that holds the cloud identity."""
 
     def __init__(
         self,

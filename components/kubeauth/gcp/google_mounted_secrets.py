@@ -46,19 +46,19 @@ class MountedSecret(TypedDict, total=False):
 class GoogleMountedSecrets(MountedSecrets):
     """Secrets of Secret Manager as files in a pod, and the role to read exactly those.
 
-    :param identity: The identity that the pods run as. Its Google account, if it impersonates one, gets the
-        role.
-    :param secrets: What to mount, by a key that names its file and its IAM member.
+    :param identity: The identity that the pods run as. If it impersonates a Google service account, that gets
+        the role.
+    :param secrets: What to mount. Each key is a file name, unless its entry has `files`.
     :param managed_driver: Use GKE's Secret Manager add-on, not the open-source driver. Default: False.
     :param sync: Kubernetes Secrets to copy files to, by name. Default: none.
-    :param class_name: The exact name of the class, and of the volume. Default: `name`.
+    :param class_name: The exact name of the SecretProviderClass, and of the volume. Default: `name`.
     :param mount_path: The folder of the files. Default: `/mnt/secrets/CLASS_NAME`.
-    :param children: Options, overrides and adoption for `secret_provider_class` and `grants/KEY`; for an
-        entry of a direct identity's `also_trust`, `grants/KEY@ENTRY`. Default: none.
+    :param children: Options, overrides and adoption for `secret_provider_class` and `grants/KEY`; without
+        impersonation, for the key ENTRY of the identity's `also_trust`, `grants/KEY@ENTRY`. Default: none.
     """
 
     iam_members: dict[str, pulumi.CustomResource]
-    """The IAM members, by their keys in `children`."""
+    """Child. The IAM members, by their keys in `children`."""
 
     def __init__(
         self,

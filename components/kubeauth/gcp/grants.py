@@ -36,7 +36,7 @@ def storage_read(bucket: Input[str], *, managed_folder: Input[str] | None = None
 
 
 def storage_write(bucket: Input[str], *, managed_folder: Input[str] | None = None) -> Grant:
-    """List, read, write and delete those objects, but not change who has access to them."""
+    """List, read, write and delete the objects of a bucket or managed folder, but not change their access."""
     return _storage("storage_write", "roles/storage.objectUser", bucket, managed_folder)
 
 

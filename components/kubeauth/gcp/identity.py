@@ -66,9 +66,10 @@ class GoogleIdentity(Component):
     member: Output[str]
     """The IAM member of the workload or job, for grants of your own."""
     google_account: gcp.serviceaccount.Account | None
+    """Child. The Google service account, if the component creates one."""
     google_account_email: Output[str] | None
     iam_members: dict[str, pulumi.CustomResource]
-    """The IAM members, by their keys in `children`."""
+    """Child. The IAM members, by their keys in `children`."""
 
     def _grant(
         self, name: str, children: Children, access: Access, callers: Mapping[str, Grantee], own_key: str

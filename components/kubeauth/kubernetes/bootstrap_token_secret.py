@@ -29,15 +29,15 @@ class BootstrapTokenSecret(Component):
     :param ttl: Lifetime from creation, like `"1h30m"` or `"7d"`. Default: `"24h"`.
     :param expires_at: A fixed expiry with a time zone, instead of `ttl`. Default: none.
     :param never_expires: No expiry at all. Default: False.
-    :param rotation: Change it to any other value to get a new token, with a new `ttl`. Default: none.
+    :param rotation: Change it to any other value to get a new token, whose `ttl` starts again. Default: none.
     :param groups: Extra groups, each `system:bootstrappers:NAME`. RBAC is bound to these, or to this
         token alone when there are none. Default: none.
     :param description: Stored in the Secret. Default: none.
     :param signing: The token also signs `kube-public/cluster-info`. Default: False.
     :param auto_approve: Node certificate requests are approved without review. Default: False.
     :param auto_renew: Every node of the cluster may renew its own certificate. Default: False.
-    :param kubeadm: Adds signing and kubeadm's group, which kubeadm auto-approves, and enables
-        `join_command`. Default: False.
+    :param kubeadm: Makes a token for `kubeadm join`, and the output `join_command`. kubeadm approves its
+        requests even without `auto_approve`. Default: False.
     :param server: The API server's address, for `kubeconfig` and `join_command`. Default: none.
     :param certificate_authority: The cluster's CA, as PEM or base64 of it; goes with `server`. Default: none.
     :param children: Options, overrides and adoption for `secret`, `bindings/PURPOSE`, `generated_id`,
@@ -50,12 +50,15 @@ class BootstrapTokenSecret(Component):
     expiration: Output[str | None]
     """RFC 3339 in UTC, or None if the token never expires."""
     secret: Secret
-    """The Secret as it was created. Later changes to its data are made by a patch."""
+    """Child. The Secret as it was created. Later changes to its data are made by a patch."""
     bindings: dict[str, ClusterRoleBinding]
-    """The bindings, by purpose: `request`, and if asked for, `approve` and `renew`."""
+    """Child. The bindings, by purpose: `request`, and if asked for, `approve` and `renew`."""
     generated_id: pulumi_random.RandomString | None
+    """Child. The token's id, unless you give `token`."""
     generated_secret: pulumi_random.RandomPassword | None
+    """Child. The token's secret part, unless you give `token`."""
     lifetime: pulumiverse_time.Offset | None
+    """Child. Counts `ttl` from the token's creation."""
 
     def __init__(
         self,

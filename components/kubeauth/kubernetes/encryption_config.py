@@ -51,12 +51,13 @@ class EncryptionConfig(Component):
     """The file for an API server's `--encryption-provider-config`, with keys that rotate in checked steps.
 
     :param keys: Every key that there has ever been, oldest first, each at the stage `"read"`, `"write"` or
-        `"retired"`. Exactly one is at `"write"`.
+        `"retired"`. Exactly one is at `"write"`, unless `plaintext` is.
     :param resources: What is encrypted, like `["secrets", "configmaps"]`, or `["*.*"]` for everything. It
         can only grow. Default: `["secrets"]`.
-    :param plaintext: The stage of unencrypted objects. `"write"` is for the first step of a cluster with
-        several API servers. Default: `"read"`.
-    :param evidence: What `kubeauth keys` printed; needed in a step that retires something. Default: none.
+    :param plaintext: Whether unencrypted objects can be `"read"`, or no longer (`"retired"`). `"write"`
+        encrypts nothing yet, for the first deploy to a cluster with several API servers. Default: `"read"`.
+    :param evidence: The line that `kubeauth keys` printed. A deploy that retires a key or `plaintext` needs
+        it. Default: none.
     :param release: Lifts the protection, so that a later update can delete every key. Default: `False`.
     :param children: Options and overrides for `keys/NAME`, `created`, and all of `steps`. Default: none.
     """
@@ -68,10 +69,11 @@ class EncryptionConfig(Component):
     step: int
     """Counts the configurations that there have been, this one included."""
     keys: dict[str, pulumi_random.RandomPassword]
-    """The resource that holds each local key in the state, by the key's name."""
+    """Child. The resource that holds each local key in the state, by the key's name."""
     steps: list[pulumiverse_time.Static]
-    """The record of each configuration."""
+    """Child. The record of each configuration."""
     created: pulumiverse_time.Static
+    """Child. Records that the component has been deployed."""
 
     def __init__(
         self,

@@ -37,16 +37,16 @@ _image = values.matching(r"[a-z0-9][-\w.:/@]*", "an image", f"Give one like {pod
 
 
 class NodePassword(Component):
-    """A generated password for a local user of the nodes: stored, then rolled out, and only then published.
+    """A password for a Linux user on the nodes, which an interrupted rotation cannot lose.
 
-    :param user: An account that exists on every selected node.
+    :param user: A Linux user that exists on every selected node.
     :param namespace: An existing namespace that admits pods with a host path. It holds the passwords.
     :param rotation: Any change to it makes a new password, even a change back. Default: none.
     :param node_selector: Labels of the nodes, whatever their taints. Default: every Linux node.
     :param image: An image with `sh`, `grep` and the `chpasswd` of shadow-utils. Default: Debian 12, slim.
     :param timeout: How long an update waits for the nodes, like `"30m"`. Default: `"10m"`.
-    :param allow_no_nodes: Publish although no node is selected, as in a pool that is scaled to zero.
-        Default: False.
+    :param allow_no_nodes: Make the new password current although no node is selected, as in a pool that is
+        scaled to zero. Default: False.
     :param children: Options and overrides for `password`, `secret`, `service_account`, `salt`,
         `hash_secret`, `manager`, `daemon_set` and `pointer`. Default: none.
     """
@@ -56,12 +56,15 @@ class NodePassword(Component):
     secret_name: Output[str]
     """The name of the Secret with the current `username` and `password`."""
     secret: Secret
-    """The newest generation, which may still be pending. Earlier ones stay in the cluster."""
+    """Child. The newest password, which may not be on every node yet. Earlier ones stay in the cluster."""
     hash_secret: Secret
+    """Child. The password's hash, for the DaemonSet."""
     service_account: ServiceAccount
+    """Child. The DaemonSet's service account, which also owns it."""
     daemon_set: DaemonSetPatch
+    """Child. Sets the password on each node."""
     pointer: ConfigMapPatch
-    """`NAME-current`, whose key `secret` names the current generation."""
+    """Child. `NAME-current`, whose key `secret` names the Secret with the current password."""
 
     def __init__(
         self,

@@ -24,12 +24,13 @@ from kubeauth.kubernetes.parts.permissions import Permission
 
 
 class ServiceAccountAccess(Component):
-    """An account and its RBAC for a client outside the cluster. `kubeauth token` mints its tokens.
+    """A service account and its RBAC for a client outside the cluster. `kubeauth token` makes its tokens.
 
-    :param namespace: The account's namespace, which must exist.
-    :param service_account: The account's name.
+    :param namespace: The service account's namespace, which must exist.
+    :param service_account: The service account's name.
     :param permissions: What it may do, each under a key of your choice. Default: nothing.
-    :param rotation: Any change to it replaces the account, which revokes all its tokens. Default: none.
+    :param rotation: Any change to it replaces the service account, which revokes all its tokens. Default:
+        none.
     :param request_node_certificates: Its tokens can request a node certificate. Default: False.
     :param auto_approve: Those requests are approved without review. Default: False.
     :param auto_renew: Every node of the cluster may renew its own certificate. Default: False.
@@ -40,17 +41,19 @@ class ServiceAccountAccess(Component):
 
     namespace: Output[str]
     service_account_name: Output[str]
-    """Whatever uses this waits for the account and its RBAC."""
+    """Whatever uses this waits for the service account and its RBAC."""
     user_name: Output[str]
     """`system:serviceaccount:NAMESPACE:NAME`."""
     service_account: ServiceAccount
+    """Child. The service account."""
     roles: dict[str, Role | ClusterRole]
-    """The role of each permission that has `rules`, by its key."""
+    """Child. The role of each permission that has `rules`, by its key."""
     bindings: dict[str, RoleBinding | ClusterRoleBinding]
-    """The binding of each permission, by its key."""
+    """Child. The binding of each permission, by its key."""
     node_bindings: dict[str, ClusterRoleBinding]
-    """The bindings for node certificates that you asked for: `request`, `approve` and `renew`."""
+    """Child. The bindings for node certificates that you asked for: `request`, `approve` and `renew`."""
     never_expiring_secret: Secret | None
+    """Child. The token Secret, with `never_expiring_token`."""
 
     def __init__(
         self,
@@ -126,7 +129,7 @@ class ServiceAccountAccess(Component):
 
     @property
     def never_expiring_token(self) -> Output[str | None]:
-        """The token; a secret. Under mocks it is None, with a warning."""
+        """The token; a secret. In unit tests it is None, since no cluster issues it."""
         if self.never_expiring_secret is None:
             raise Unavailable(
                 f"{self._keywords.label}: there is no token in state. Mint one with `kubeauth token`, "

@@ -25,7 +25,8 @@ def external_secrets(
     :param account: The id of their AWS account.
     :param secret_prefixes: How the names of its secrets start, like `prod/shop/`. Default: none.
     :param parameter_paths: Where its parameters are, like `/prod/shop/`. Default: none.
-    :param kms_key_arns: Their customer keys, to decrypt only them. Default: none.
+    :param kms_key_arns: Their customer-managed KMS keys. It may decrypt nothing else with those. Default:
+        none.
     :param list_secrets: Let it list the secrets of `region`, which `dataFrom.find` needs. IAM cannot limit
         that to some names. Default: True.
     """

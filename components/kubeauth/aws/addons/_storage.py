@@ -17,7 +17,8 @@ _INSTALL_GUIDE = "https://github.com/kubernetes-sigs/aws-{}-csi-driver/blob/HEAD
 def ebs_csi(*, kms_key_arns: Input[Sequence[Input[str]]] | None = None, tagged_only: bool = False) -> Addon:
     """The controller of the EBS CSI driver.
 
-    :param kms_key_arns: The customer keys of its volumes, for use through EC2 only. Default: none.
+    :param kms_key_arns: The customer-managed KMS keys of its volumes, for use through EC2 only. Default:
+        none.
     :param tagged_only: Use AmazonEBSCSIDriverPolicyV2, as AWS recommends. First tag the volumes and
         snapshots that the driver did not create with `ebs.csi.aws.com/cluster=true`. Default: False.
     """

@@ -26,7 +26,7 @@ class _RepositoryJobs(TypedDict, total=False):
     any_job: Input[bool]
     """Every job of the repository, whoever pushed its branch."""
     subject_template: Input[Sequence[Input[str]]]
-    """The claims that the repository's subjects are made of, if it has changed them."""
+    """If the repository has customized its tokens' subject: the claims that this is made of."""
     claims: Input[Mapping[str, Input[str]]]
     """Further claims that a token must have, such as those of the template."""
 
@@ -35,9 +35,9 @@ class GitHubJobs(_RepositoryJobs, total=False):
     """Jobs of GitHub Actions: a repository, and which of its jobs."""
 
     repository: Input[str]
-    """`OWNER/NAME`, in GitHub's own case."""
+    """`OWNER/NAME`, in upper and lower case as GitHub shows it."""
     environment: Input[str]
-    """With a branch or a tag, a job needs both."""
+    """Jobs in this environment. If you also give a branch or a tag, a job must match both."""
     pull_requests: Input[bool]
     owner_id: Input[str]
     """With `repository_id`, for a repository whose subjects have immutable ids."""
@@ -125,7 +125,7 @@ class CiIdentity(Component):
     audience: Output[str]
     """The audience that a job must request for its token."""
     workflow: Output[str] | None
-    """YAML to put under a job's name, which logs it in. None for another issuer than GitHub or GitLab."""
+    """Login steps to paste into the job, in a GitHub workflow or `.gitlab-ci.yml`. None with `oidc`."""
 
     def _finish(
         self,

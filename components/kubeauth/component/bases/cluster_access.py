@@ -71,8 +71,9 @@ def _by_key(value: object) -> dict[str, Any]:
 
 class ClusterAccess(Component):
     bindings: dict[str, RoleBinding | ClusterRoleBinding]
-    """The RBAC bindings, by namespace or under `cluster-wide`. Empty if the cloud's roles give the access."""
+    """Child. RBAC bindings, by namespace or under `cluster-wide`. Empty if cloud roles give the access."""
     propagation: pulumiverse_time.Sleep
+    """Child. The wait until the access is in effect."""
 
     def _bind(self, children: Children, reach: Reach, kind: Input[str], subject: Input[str]) -> None:
         """Pulumi names the bindings, so that a successor exists before the earlier one goes."""

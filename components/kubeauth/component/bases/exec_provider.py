@@ -22,6 +22,7 @@ from kubeauth.facts.kubernetes import kubeconfig
 
 class ExecProvider(Component):
     provider: kubernetes.Provider
+    """Child. Pass it to your Kubernetes resources as their `provider`."""
     kubeconfig: Output[str]
     """A secret."""
     server: Output[str]

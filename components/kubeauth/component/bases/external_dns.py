@@ -36,15 +36,18 @@ class ExternalDnsOptions(TypedDict, total=False):
     :param txt_prefix: The prefix of ownership records. Default: `"extdns-%{record_type}."`.
     :param txt_suffix: A suffix instead of that prefix, to take over an installation with one. Default: none.
     :param txt_wildcard_replacement: Stands for `*` in ownership records. Default: `"_wildcard"`.
-    :param previous_owner_id: The `owner_id` that it had, whose records it takes over. Default: none.
-    :param abandon_records: Allows a change of `owner_id` or of the `txt_` keywords after which it no longer
-        manages the records that it has made. Default: False.
+    :param previous_owner_id: After a change of `owner_id`: the old one, whose records it takes over. Default:
+        none.
+    :param abandon_records: Allows a change of `owner_id` or of a `txt_` keyword. external-dns then no longer
+        manages the records that it made before. Default: False.
     :param namespace: Default: `"external-dns"`.
-    :param create_namespace: Create it if it is missing. It is never deleted. Default: True, unless the
-        namespace is built in, the account is patched, or `role_only` leaves it to the chart.
+    :param create_namespace: Create the namespace if it is missing. It is never deleted. Default: True, unless
+        the namespace is built in, the service account is patched, or `role_only` leaves it to the chart.
     :param service_account: Also names the Deployment. Default: `"external-dns"`.
-    :param service_account_mode: As on the identities. Default: `"create"`; `"external"` with `role_only`.
-    :param role_only: Leave the workload to the upstream chart, with `helm_values`. Default: False.
+    :param service_account_mode: `"create"` the service account, `"patch"` one that exists, or leave it
+        `"external"`. Default: `"create"`; `"external"` with `role_only`.
+    :param role_only: Create only the identity. Install the upstream chart with the output `helm_values`.
+        Default: False.
     :param version: The image tag, v0.20.0 or later. Default: `"v0.22.0"`.
     :param image_repository: A mirror of the image. Default: upstream's.
     :param image_pull_secrets: Names of Secrets for that mirror. Default: none.
@@ -225,9 +228,13 @@ class ExternalDns(Component):
     helm_values: Output[dict[str, Any]]
     """Values for the upstream chart, 1.21.1 or later."""
     namespace_resource: core.Namespace | core.NamespacePatch | None
+    """Child. The namespace, if the component creates it."""
     cluster_role: ClusterRole | None
+    """Child. What external-dns may do in the cluster."""
     cluster_role_binding: ClusterRoleBinding | None
+    """Child. Binds that role to the service account."""
     deployment: Deployment | None
+    """Child. external-dns itself. None with `role_only`."""
 
     def _prepare(self, name: str, installation: Installation) -> dict[str, Any]:
         """Makes the namespace, and gives the keywords that every identity takes."""

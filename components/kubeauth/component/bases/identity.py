@@ -81,12 +81,13 @@ class WorkloadIdentity(Component):
 
     namespace: Output[str]
     service_account_name: Output[str]
-    """A workload that uses this waits for the account and the identity's permissions."""
+    """A workload that uses this waits for the service account and the identity's permissions."""
     annotations: Output[dict[str, str]]
     """The annotations that a service account needs in order to use the identity."""
     pod_labels: Output[dict[str, str]]
     """The labels that a pod template needs in order to use the identity."""
     service_account: ServiceAccount | ServiceAccountPatch | None
+    """Child. None if the mode is `"external"`."""
 
     def _bind(
         self,

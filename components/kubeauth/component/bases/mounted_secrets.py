@@ -56,15 +56,16 @@ class MountedSecrets(Component):
     """The base of the components that mount secrets. A workload written against it runs on any cloud."""
 
     pod_volume: Output[dict[str, Any]]
-    """A workload that uses this waits for the class and the grants."""
+    """The volume for the pod. A workload that uses it waits for the SecretProviderClass and the grants."""
     pod_volume_mount: Output[dict[str, Any]]
     """For each container that reads the files. Some container must have it, or nothing is synced."""
     mount_path: Output[str]
     class_name: Output[str]
-    """The class's name, for a chart that makes the volume itself. It waits as `pod_volume` does."""
+    """The SecretProviderClass's name, for a chart that makes the volume. It waits as `pod_volume` does."""
     synced_secret_names: dict[str, Output[str]]
     """The names of the synced Secrets, by their keys in `sync`. They wait as `pod_volume` does."""
     secret_provider_class: CustomResource
+    """Child. Tells the driver what to mount."""
 
     def _begin(
         self,

@@ -33,7 +33,7 @@ class SyncedSecret(TypedDict, total=False):
     """A Kubernetes Secret that the driver keeps while some pod mounts the volume."""
 
     data: Mapping[str, str]
-    """The file for each key. Default: every file, under its name."""
+    """For each key of the Secret, the mounted file to copy. Default: every file, under its name."""
     type: str
     """Default: `"Opaque"`."""
     labels: Input[Mapping[str, Input[str]]]

@@ -25,15 +25,15 @@ class PermissionRule(TypedDict, total=False):
 
 
 class Permission(TypedDict, total=False):
-    """One of `rules`, `role` and `cluster_role`, and where it holds."""
+    """One of `rules`, `role` and `cluster_role`, and where it applies."""
 
     rules: Input[Sequence[PermissionRule]]
     role: Input[str]
     """A Role that exists in the namespace."""
     cluster_role: Input[str]
-    """A ClusterRole that exists, like `"view"`. It too holds only in the namespace."""
+    """A ClusterRole that exists, like `"view"`. It applies only in `namespace`, unless `cluster_wide`."""
     namespace: Input[str]
-    """Default: the account's."""
+    """Default: the service account's."""
     cluster_wide: bool
     """Allow every namespace, and objects that have none. Default: False."""
 
