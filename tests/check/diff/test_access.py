@@ -254,3 +254,23 @@ def test_a_built_in_subject_gains_only_what_a_binding_gives(who):
     common += given("shop/api", "shop/more", "delete configmaps")
     found = between(common, [*common, reads(who)])
     assert rows(found.gained) == {f"{who.replace(':', '/', 1)} delete secrets in shop"}
+
+
+@pytest.mark.parametrize("home", ["", "shop/"])
+def test_a_role_that_is_removed_under_its_binding_gives_nothing(home):
+    own, bound = given("shop/api", f"{home}reader", "get secrets")
+    found, back = between([API, own, bound], [API, bound]), between([API, bound], [API, own, bound])
+    assert [each["verdict"] for each in (*found.lost, *back.gained)] == ["yes", "yes"]
+    assert (found.gained, found.undecided, back.lost) == ([], [], [])
+    chart = 'resource "helm_release" "a" {\n name = "a"\n chart = "a"\n repository = "https://a.example"\n}'
+    found = diff({"a.yaml": dump(API, own, bound)}, {"a.yaml": dump(API, bound), "main.tf": chart})
+    assert "yes" not in {each["verdict"] for each in found.lost}
+
+
+def test_overlays_that_are_rewritten_as_terraform_are_no_change():
+    own = {each: [account(f"{each}/api"), *given(f"{each}/api", f"{each}/r", "get pods")] for each in "ab"}
+    old = {"base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": dump(READER)}
+    for name, objects in own.items():
+        old[f"{name}/kustomization.yaml"] = "resources: [../base, a.yaml]\n"
+        old[f"{name}/a.yaml"] = dump(*objects)
+    assert is_empty(diff(old, {"main.tf": TERRAFORM % json.dumps(json.dumps([*own["a"], *own["b"]]))}))

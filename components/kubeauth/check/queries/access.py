@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from kubeauth.check.queries.realms import (
     steps_of,
 )
 from kubeauth.check.queries.subjects import Subject
+from kubeauth.check.resources import Resource
 
 for _module in pkgutil.iter_modules(queries.__path__):
     if _module.ispkg:
@@ -47,8 +48,9 @@ class Held(NamedTuple):
 
 
 class Access:
-    def __init__(self, graph: Graph):
-        self.graph = graph
+    def __init__(self, graph: Graph, void: Collection[Resource] = ()):
+        """:param void: Bindings that are known to give nothing, although this graph does not show it."""
+        self.graph, self._void = graph, void
         self._realms = [REALMS[name] for name in sorted(REALMS)]
         self._rights: dict[Subject, list[Right]] = {}
 
@@ -61,7 +63,7 @@ class Access:
         for realm in self._realms:
             given = realm.steps_given if context else None
             steps += given(self.graph, context) if given else self.graph.part(steps_of, realm.name)
-        return Reach(map(_step_as_deployed, steps))
+        return Reach(_step_as_deployed(each) for each in steps if each.reason.resource not in self._void)
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -77,6 +79,8 @@ class Access:
         """Its own."""
         if subject not in self._rights:
             found = (right for realm in self._realms for right in realm.rights(self.graph, subject))
+            if self._void:
+                found = (each for each in found if not any(one.resource in self._void for one in each.path))
             self._rights[subject] = [_right_as_deployed(each) for each in found if not each.answer.is_no]
         return self._rights[subject]
 

@@ -117,12 +117,13 @@ class Identities:
             if each.is_listed and each.resource and _realm_of(each.kind) == realm:
                 found[self._place_name(side, each.within)] |= {
                     each.title,
-                    (each.title, side.input_of(each.resource)),
+                    places.Label((each.title, side.input_of(each.resource))),
                 }
         for subject, right in (each for each in side.rights if each[1].realm == realm):
-            if cause := next((each.resource for each in right.path if each.resource), None):
-                given = {(subject.title, right), (right, cause.ref), (cause.ref, side.input_of(cause))}
-                found[self._place_name(side, right.within)] |= given
+            cause = next((each.resource for each in right.path if each.resource), None)
+            if cause and (subject.is_listed or right.path[0].resource):  # not a role that one could bind
+                labels = map(places.Label, ((right, cause.ref), (cause.ref, side.input_of(cause))))
+                found[self._place_name(side, right.within)] |= {(subject.title, right), *labels}
         return found
 
     def _identity(self, side: Side, subject: Subject) -> Identity:

@@ -9,6 +9,10 @@ Contents = Mapping[str, Set[Hashable]]
 _NAMELESS = {"", "."}
 
 
+class Label(tuple[Hashable, ...]):
+    """A part of the contents that says how or where something is written. A rewrite keeps none of these."""
+
+
 @dataclass(eq=False)
 class _Place:
     names: set[str]
@@ -40,6 +44,17 @@ def joined(
 
 def _moves(old: Contents, new: Contents) -> list[tuple[str, str]]:
     """From where to where, the likeliest first."""
+    unlabelled = (
+        {name: {each for each in things if not isinstance(each, Label)} for name, things in side.items()}
+        for side in (old, new)
+    )
+    likely = [*_likely(old, new), *_likely(*unlabelled)]
+    left, arrived = [*old.keys() - new.keys()], [*new.keys() - old.keys()]
+    is_named_now = len(left) == len(arrived) == 1 and not _NAMELESS.isdisjoint(left + arrived)
+    return [*likely, (left[0], arrived[0])] if is_named_now else likely
+
+
+def _likely(old: Contents, new: Contents) -> list[tuple[str, str]]:
     gone = {name: each - new.get(name, set()) for name, each in old.items()}
     come = {name: each - old.get(name, set()) for name, each in new.items()}
     arrivals = defaultdict(list)
@@ -50,9 +65,7 @@ def _moves(old: Contents, new: Contents) -> list[tuple[str, str]]:
     sizes = {(name, to): (len(gone[name]), len(come[to])) for name, to in moved}
     likely = [each for each, count in moved.items() if 2 * count >= min(sizes[each])]
     likely.sort(key=lambda each: (-moved[each], sum(sizes[each]), -_common_end(*each), sorted(each)))
-    left, arrived = [*old.keys() - new.keys()], [*new.keys() - old.keys()]
-    is_named_now = len(left) == len(arrived) == 1 and not _NAMELESS.isdisjoint(left + arrived)
-    return [*likely, (left[0], arrived[0])] if is_named_now else likely
+    return likely
 
 
 def _common_end(first: str, second: str) -> bool:

@@ -2,17 +2,20 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse
 from pathlib import PurePath
 from typing import Generic, Protocol, TypeVar
 
 from kubeauth.check.graph import Graph
+from kubeauth.check.graph.kubernetes.rbac import ROLES
 from kubeauth.check.graph.logins import Login
+from kubeauth.check.model.kubernetes import Release
 from kubeauth.check.proofs import Proof
 from kubeauth.check.queries.access import Access
+from kubeauth.check.queries.kubernetes.evaluation import Evaluation
 from kubeauth.check.queries.realms import Right
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.check.resources import Resource, Source
@@ -32,10 +35,20 @@ class Side:
     run: Run
     root: str = "."
     """The folder or the file that was named, if the other side has another."""
+    void: Collection[Resource] = ()
 
-    @property
+    @cached_property
     def access(self) -> Access:
-        return self.run.graph.part(Access)
+        return Access(self.run.graph, self.void) if self.void else self.run.graph.part(Access)
+
+    def beside(self, other: "Side") -> "Side":
+        """A role that only the other side declares is nowhere else, unless a new chart may have it."""
+        ours, theirs = self.run.graph, other.run.graph
+        missing = ours.part(Evaluation).missing
+        if not missing or _unrendered(ours) - _unrendered(theirs):
+            return self
+        gone = _roles(theirs) - _roles(ours) - {*theirs.part(Evaluation).missing.values()}
+        return replace(self, void={each.resource for each, role in missing.items() if role in gone})
 
     @cached_property
     def rights(self) -> list[tuple[Subject, Right]]:
@@ -57,6 +70,14 @@ class Side:
     @cached_property
     def _paths(self) -> dict[str, str]:
         return {}
+
+
+def _roles(graph: Graph) -> set[tuple[str, str, str]]:
+    return {(each.kind, each.namespace.spelled, each.name.spelled) for each in graph.objects.of_kind(*ROLES)}
+
+
+def _unrendered(graph: Graph) -> set[str]:
+    return {each.chart for each in graph.all(Release) if not each.is_rendered}
 
 
 def are_stages(old: Side, new: Side) -> bool:

@@ -32,11 +32,13 @@ class Evaluation:
         self.subjects: list[Subject] = []
         self.grants: dict[Subject, list[tuple[Site, Grant]]] = defaultdict(list)
         self.dangling: list[KubeObject] = []
+        self.missing: dict[KubeObject, tuple[str, str, str]] = {}
         for site in graph.part(Sites).all:
             self._evaluate(site)
         for site, (grants, targets) in self._done.items():
             self.steps += targets.steps
             self.dangling += grants.dangling
+            self.missing |= grants.missing
             self.subjects += [*grants.people.names, *grants.of]
             for holder, held in grants.of.items():
                 for subject in filter(None, (holder, targets.tables.twins.get(holder))):

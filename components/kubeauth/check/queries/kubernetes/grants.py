@@ -78,6 +78,8 @@ class Grants:
         """The subjects of bindings that refer to a cloud's principal, by their keys."""
         self.dangling: dict[KubeObject, None] = {}
         """The bindings whose Role is taken not to exist."""
+        self.missing: dict[KubeObject, tuple[str, str, str]] = {}
+        """Those whose role may be declared elsewhere, each with that role's key."""
         self._followed: dict[KubeObject, list[Grant]] = {}
 
     def add_declared(self) -> None:
@@ -122,6 +124,8 @@ class Grants:
         if not found and kind.spelled == "Role" and self._lacks_role(scope, name):
             self.dangling[binding] = None
             return
+        if not found and name.is_literal:
+            self.missing[binding] = kind.spelled, scope if kind.spelled == "Role" else "", name.spelled
         shown = subjects.label(self.graph, kind.spelled, role_name)
         what = f"the {kind.spelled if kind.is_literal else 'role'} {shown}"
         title, role = subjects.title(self.graph, binding), (kind.spelled, role_name.spelled)

@@ -42,7 +42,7 @@ class Change(NamedTuple):
 
 
 def between(before: Checked, after: Checked, notes: Iterable[str] = ()) -> Change:
-    old, new = before.side, after.side
+    old, new = before.side.beside(after.side), after.side.beside(before.side)
     comparison, inputs = Comparison(old, new), Inputs(old, new)
     identities = comparison.identities
     gaps = {old: Gaps(old, new, inputs), new: Gaps(new, old, inputs)}
