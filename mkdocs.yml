@@ -67,6 +67,7 @@ nav:
       - reference/grants-aws.md
       - reference/commands.md
       - reference/rules.md
+      - reference/terms.md
       - reference/inputs.md
       - reference/reports.md
       - reference/upgrades.md
