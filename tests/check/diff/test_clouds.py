@@ -175,3 +175,17 @@ def test_a_repository_against_itself(files):
 )
 def test_a_case_against_itself(case):
     assert is_empty(change(*(inputs.read_all([str(case)]) for _ in "ab")).document)
+
+
+def test_another_policy_that_no_input_declares_may_give_other_access():
+    def attached(name):
+        body = f'role = aws_iam_role.deploy.name\npolicy_arn = "arn:aws:iam::111122223333:policy/{name}"'
+        return f'resource "aws_iam_role_policy_attachment" "{name}" {{\n{body}\n}}\n'
+
+    found = diff(BARE.add(TF, attached("reader")), BARE.add(TF, attached("admin")))
+    for listed, name in ((found.gained, "admin"), (found.lost, "reader")):
+        assert {(each["verdict"], each["condition"]) for each in listed} == {
+            ("unknown", f"if the policy {name!r} allows it")
+        }
+    found = diff(BARE.add(TF, attached("reader")), READS.add(TF, attached("reader")))
+    assert {each["before"] for each in (*found.gained, *found.undecided)} <= {"unknown"}

@@ -120,9 +120,11 @@ class Iam:
                 to.policies.append(Document(user, published.document, own[2]))
             else:
                 reason = f"AWS's policy {user.show(own[2])} is not in kubeauth's copy of them; upgrade moto"
-                to.unread.append(Unread(reason))
+                to.unread.append(Unread(reason, name=user.show(own[2])))
         else:
-            to.unread.append(Unread(f"the policy {arn.shown} is not in the inputs; add its stack"))
+            end = arn.instead(arn.spelled.rpartition("/")[2])
+            name = user.show(end.spelled) if end.is_literal else ""
+            to.unread.append(Unread(f"the policy {arn.shown} is not in the inputs; add its stack", name=name))
 
 
 def _add_document(to: Policies, policy: InlinePolicy | ManagedPolicy) -> None:

@@ -25,6 +25,8 @@ class Unread(NamedTuple):
 
     reason: str
     may_deny: bool = True
+    name: str = ""
+    """That of a managed policy."""
 
 
 class Document(NamedTuple):

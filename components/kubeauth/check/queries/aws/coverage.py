@@ -15,6 +15,7 @@ from kubeauth.facts.aws.catalogue import Action
 
 _LEVELS = {"List": 1, "Read": 5, "Tagging": 8, "Write": 15, "Permissions management": 30}
 _MOST_LISTED, _MOST_SHOWN = 20, 6
+_ALLOWS = "allows"
 _ACCOUNT, _REGION = "${provider.account}", "${provider.region}"
 
 
@@ -33,6 +34,10 @@ class Test(NamedTuple):
     def __str__(self) -> str:
         return f"{self.key} {self.operator} {_some(self.values)}"
 
+    @classmethod
+    def of_unread(cls, policy: str) -> "Test":
+        return cls(f"the policy {policy}", _ALLOWS, ("it",))
+
     def implies(self, other: "Test") -> bool:
         if (self.key.lower(), self.operator) != (other.key.lower(), other.operator):
             return False
@@ -40,7 +45,10 @@ class Test(NamedTuple):
         return set(fewer.values) <= set(more.values)
 
 
-def imply(ours: Iterable[Test], theirs: Iterable[Test]) -> bool:
+def imply(ours: Sequence[Test], theirs: Iterable[Test]) -> bool:
+    """A policy that was not read may allow anything that is shown, but is not the same as another such."""
+    if all(each.operator != _ALLOWS for each in ours):
+        theirs = (each for each in theirs if each.operator != _ALLOWS)
     return all(any(one.implies(each) for one in ours) for each in theirs)
 
 

@@ -52,6 +52,8 @@ class Principal:
     session_policy: list[Held] = field(default_factory=list)
     may_gain: str = ""
     """Why it may have policies that allow more."""
+    unread: list[str] = field(default_factory=list)
+    """The names of its managed policies that the inputs lack."""
     may_lose: str = ""
     """Why it may have policies that deny."""
     tags: dict[str, str] = field(default_factory=dict)
@@ -273,6 +275,7 @@ class Principals:
 
     def _give(self, principal: Principal, found: Policies) -> None:
         principal.policies += [self.held(each, "has the policy {}") for each in found.policies]
+        principal.unread += [each.name for each in found.unread if each.name]
         for each in found.unread:
             principal.may_gain = principal.may_gain or each.reason
             principal.may_lose = principal.may_lose or (each.reason if each.may_deny else "")

@@ -71,7 +71,8 @@ class _Rights:
         own = [] if principal.is_guest else self._allowed_by(principal.policies, None)
         if principal.may_gain and not principal.is_guest:
             reason = Reason("may have a policy that is not known", principal.subject.resource)
-            own.append(Part(("*",), "*", (), (), unknown(principal.may_gain), (reason,)))
+            hidden = Part(("*",), "*", (), (), unknown(principal.may_gain), (reason,))
+            own += [hidden._replace(tests=(Test.of_unread(each),)) for each in principal.unread] or [hidden]
         own = self._limited(own)
         for part in own:
             found += self._with_resources_say(part)
