@@ -78,7 +78,7 @@ def test_exit_status(kubeauth, content, options, status):
 
 def test_a_finding_says_what_where_and_how_to_fix(kubeauth):
     assert kubeauth(MANIFEST).out == (
-        "error[annotation-misspelt]: The service account has a near miss of an identity annotation\n"
+        "error[annotation-misspelt]: The service account's identity annotation is misspelt\n"
         "  at           input:9\n"
         "  resource     ServiceAccount/shop/api\n"
         "  property     metadata.annotations\n"
@@ -88,7 +88,7 @@ def test_a_finding_says_what_where_and_how_to_fix(kubeauth):
         "or uses the node's and is denied.\n"
         "  fix          Spell the annotation exactly.\n\n"
         "fails    IRSA shop/api\n"
-        "         annotation: The service account has a near miss of an identity annotation "
+        "         annotation: The service account's identity annotation is misspelt "
         "(annotation-misspelt)\n\n"
         "Logins: 0 work, 1 fail, 0 unknown. Findings: 1 error, 0 warnings.\n"
     )

@@ -74,22 +74,22 @@
   cause: cluster-access-missing
 - from: cloudposse/terraform-aws-eks-cluster#193
   text: '│ Error: configmaps "aws-auth" is forbidden: User "system:anonymous" cannot get resource "configmaps" in API group "" in the namespace "kube-system"'
-  cause: The provider's token
+  cause: The Terraform or Pulumi provider got an empty token
 - from: terraform-aws-modules/terraform-aws-eks#1148
   text: 'Error: configmaps "aws-auth" is forbidden: User "system:serviceaccount:default:default" cannot get resource "configmaps" in API group "" in the namespace "kube-system"'
-  cause: The pod runs as another account
+  cause: The pod runs as another service account
 - from: MicrosoftDocs/azure-docs#112738
   text: 'Error from server (Forbidden): pods is forbidden: User "<MY_USER>@<DOMAIN>" cannot list resource "pods" in API group "" in the namespace "default"'
   cause: binding-subject-unmatched
 - from: GoogleCloudPlatform/secrets-store-csi-driver-provider-gcp#165
   text: 'MountVolume.SetUp failed for volume "mysecret" : rpc error: code = Unknown desc = failed to mount secrets store objects for pod default/mypod, err: error connecting to provider "gcp": provider not found: provider "gcp"'
-  cause: The driver or its provider
+  cause: The Secrets Store CSI driver, or its provider
 - from: hashicorp/vault-plugin-auth-kubernetes#49
   text: '{"errors":["service account name not authorized"]}'
   cause: vault-role-mismatch
 - from: hashicorp/vault-k8s#308
   text: "  | URL: PUT https://<REDACTED>/v1/auth/kubernetes/login\n  | Code: 403. Errors:\n  | \n  | * permission denied"
-  cause: Vault cannot have the token reviewed
+  cause: Vault cannot ask the API server to verify the token
 - from: kubernetes/kubeadm#809
   text: 'failed to run Kubelet: cannot create certificate signing request: Unauthorized'
   cause: bootstrap-token-expired

@@ -47,14 +47,14 @@ UNKNOWN_LOGIN = rule(
     "login-unknown",
     "warning",
     "A login could not be decided",
-    symptom="Unknown. This is no finding; the name is for waiving such a login where unknowns "
-    "fail the check.",
+    symptom="Not known. The check never reports this rule. Name it in a waiver, so that an unknown login "
+    "passes --fail-on-unknown.",
     fix="Add the input that the login's reason asks for.",
 )
 LOCKED_OUT = rule(
     "deployer-locked-out",
     "error",
-    "The change locks out a job or a provider that deploys",
+    "The change locks out a CI job, or a Terraform or Pulumi provider, that deploys",
     symptom="The deploy succeeds, or stops halfway. The next one cannot log in, and so cannot undo it.",
     fix="Keep its way in until another one is deployed and in use. If that is now declared elsewhere, "
     "or the job is meant to stop, waive this. Only `kubeauth diff` reports it.",

@@ -88,6 +88,7 @@ _PHRASES = {
     ),
     "ServiceAccountAccess with request_node_certificates=True": "a service account that may request them",
     "Correct the field, or let EncryptionConfig write the file.": "Correct the field.",
+    " For Pulumi, kubeauth.aws.addons has these policies ready-made.": "",
 }
 _COMPONENT = r"(?:\w*ExternalDns\w*|IrsaRole|ServiceAccountAccess|BootstrapTokenSecret|AksKubeloginProvider)"
 _OFFER = (

@@ -18,7 +18,7 @@ CONFLICT = rule(
 AUTHORITATIVE = rule(
     "iam-authoritative",
     "warning",
-    "This resource takes access away from everyone that it does not list",
+    "An authoritative IAM resource takes access away from everyone that it does not list",
     symptom="Roles and members that other stacks or tools set up lose their access.",
     fix="Use RolePolicyAttachment on AWS, and IAMMember on Google Cloud.",
 )

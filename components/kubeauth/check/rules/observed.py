@@ -15,7 +15,7 @@ BOOTSTRAP_OFF = rule(
 TOKEN_UNKNOWN = rule(
     "bootstrap-token-unknown",
     "error",
-    "The cluster has no Secret that matches this token",
+    "The cluster has no Secret that matches the bootstrap token",
     symptom=_BARE_401,
     fix="Copy the token again, or make a new one. The cluster deletes the Secret of an expired token; "
     f"it reads only those in {bootstrap.NAMESPACE}.",
@@ -23,28 +23,28 @@ TOKEN_UNKNOWN = rule(
 FORBIDDEN = rule(
     "bootstrap-token-forbidden",
     "error",
-    "The token logs in, but may not request a certificate",
+    "The bootstrap token logs in, but may not request a node certificate",
     symptom="certificatesigningrequests.certificates.k8s.io is forbidden",
     fix=f"Bind the ClusterRole {bootstrap.REQUEST_ROLE} to one of the token's groups.",
 )
 PLUGIN_MISSING = rule(
     "kubeconfig-plugin-missing",
     "error",
-    "The exec plugin cannot be run",
+    "The kubeconfig's exec plugin is not installed, or cannot be run",
     symptom="getting credentials: exec: executable NAME not found",
     fix="Install it on PATH, or give its path as the command.",
 )
 PLUGIN_FAILED = rule(
     "kubeconfig-plugin-failed",
     "error",
-    "The exec plugin gives no credential",
+    "The kubeconfig's exec plugin fails to get a credential",
     symptom="getting credentials: exec: executable NAME failed with exit code 1",
     fix="Correct what the plugin complains of. Its cloud refused the login, or was not reached.",
 )
 OVERRIDDEN = rule(
     "kubeconfig-ambient-override",
     "warning",
-    "Something outside the exec section decides who logs in",
+    "A setting outside the kubeconfig, such as an environment variable, changes who logs in",
     symptom=f"{_BARE_401} Or a login as another identity, on this runner alone.",
     fix="Unset the variable, or pin it in the plugin's env, as AksKubeloginProvider does.",
 )

@@ -15,7 +15,7 @@ from kubeauth.check.values import part_of
 RENAMED = rule(
     "iam-grant-renamed",
     "error",
-    "This deploy deletes a grant that another resource still declares",
+    "The deploy deletes an IAM grant that another resource still declares",
     symptom="The deploy succeeds, and the access is gone until a deploy refreshes the state.",
     fix="Give the new resource the old one's name as an alias; or remove the old one with "
     "`pulumi state delete`.",

@@ -23,7 +23,7 @@ symptoms:
       - external-dns-no-identity
     commands: &injected
       kubectl describe pod POD -n NAMESPACE: >-
-        Shows the pod's service account. A pod with an identity has AWS_ROLE_ARN or
+        It shows the pod's service account. A pod with an identity has AWS_ROLE_ARN or
         AWS_CONTAINER_CREDENTIALS_FULL_URI in its environment.
       kubectl get serviceaccount ACCOUNT -n NAMESPACE -o yaml: If the annotation is here and the pod lacks the variables, restart the pod.
 
@@ -50,20 +50,21 @@ symptoms:
       - csi-audience-mismatch
     commands:
       aws iam get-role --role-name ROLE --query Role.AssumeRolePolicyDocument: >-
-        A pod's subject is system:serviceaccount:NAMESPACE:ACCOUNT. A GitHub job's is repo:OWNER/NAME:
-        followed by its environment, by pull_request, or by its ref.
+        Compare the :sub condition with the token's subject. A pod's is like system:serviceaccount:shop:api.
+        A GitHub job's is like repo:acme/shop:environment:prod, repo:acme/shop:pull_request or
+        repo:acme/shop:ref:refs/heads/main. A newer repository's has ids, as in repo:acme@7/shop@42.
 
   - message: "`No OpenIDConnect provider found in your account`"
     signs: [no openidconnect provider found]
     causes: [irsa-oidc-provider-missing, ci-role-trust, irsa-oidc-provider-port]
     commands: &providers
-      aws iam list-open-id-connect-providers: Run it in the role's account. One ARN must end in the token's issuer.
+      aws iam list-open-id-connect-providers: Use the role's AWS account. One ARN must end in the token's issuer.
 
   - message: "`Incorrect token audience`"
     signs: [incorrect token audience]
     causes: [irsa-oidc-provider-audience, ci-audience-mismatch]
     commands: &provider
-      aws iam get-open-id-connect-provider --open-id-connect-provider-arn ARN: Shows the provider's URL, audiences and thumbprints.
+      aws iam get-open-id-connect-provider --open-id-connect-provider-arn ARN: It shows the provider's URL, audiences and thumbprints.
 
   - message: "`Couldn't retrieve verification key from your identity provider`, or `HTTPS certificate doesn't match configured thumbprint`"
     signs:
@@ -74,7 +75,7 @@ symptoms:
       - cause: STS cannot fetch the issuer's keys
         fix: Serve the discovery document and the keys to the internet, with the whole certificate chain. If it fails only at times, retry.
         shown_by: curl ISSUER/.well-known/openid-configuration
-      - cause: The provider's thumbprint is not that of the issuer's certificate authority
+      - cause: The OIDC provider's thumbprint is not that of the issuer's certificate authority
         fix: Update the provider's thumbprint list.
       - irsa-oidc-provider-port
     commands: *provider
@@ -115,10 +116,10 @@ symptoms:
     causes:
       - pod-identity-agent-missing
       - pod-identity-unsupported-platform
-      - cause: A proxy or a network policy is in the way
+      - cause: A proxy or a network policy keeps the pod from the agent
         fix: Add 169.254.170.23 to NO_PROXY, and allow egress to it. In a private cluster, the agent needs a VPC endpoint for eks-auth.
     commands:
-      kubectl get pods -n kube-system -l app.kubernetes.io/name=eks-pod-identity-agent -o wide: The pod's node must have one that is ready.
+      kubectl get pods -n kube-system -l app.kubernetes.io/name=eks-pod-identity-agent -o wide: The pod's node must have an agent pod that is ready.
 
   - message: "`invalid endpoint host, 169.254.170.23, only loopback hosts are allowed`"
     signs:
@@ -138,13 +139,13 @@ symptoms:
         fix: If both ARNs in the message name one role, remove the role from the application's or the store's settings.
       - role-arn-mismatch
     commands:
-      aws iam get-role --role-name SECOND_ROLE --query Role.AssumeRolePolicyDocument: It must admit the first role.
+      aws iam get-role --role-name SECOND_ROLE --query Role.AssumeRolePolicyDocument: That trust policy must admit the first role.
 
   - message: "`is not authorized to perform: kms:GenerateDataKey`, or `kms:Decrypt`"
     signs: [not authorized to perform kms (generatedatakey|decrypt), access to kms is not allowed]
     causes: [bucket-key-denied, csi-permission, operator-permission, addon-permission]
     commands:
-      aws kms get-key-policy --key-id KEY --policy-name default: It must name the role, or leave the decision to IAM.
+      aws kms get-key-policy --key-id KEY --policy-name default: The key's policy must name the role, or leave the decision to IAM.
 
   - message: "`is not authorized to perform: route53:ChangeResourceRecordSets`"
     signs: [(not authorized to perform|accessdenied for) route53 \w+]
@@ -166,7 +167,7 @@ symptoms:
       - with an explicit deny
     meaning: The login worked. First see whether the identity in the message is the one that you meant.
     causes: &denied
-      - cause: No policy of the role allows this action on this resource, or one denies it
+      - cause: No policy of the role allows the action on the resource, or one denies it
         fix: Allow the action that the message names. If it names a boundary or a service control policy, change that.
         shown_by: aws iam simulate-principal-policy --policy-source-arn ROLE_ARN --action-names ACTION --resource-arns ARN
       - addon-permission
@@ -176,8 +177,8 @@ symptoms:
       - irsa-shadowed
       - irsa-annotation-missing
     commands: &caller
-      kubeauth who-can s3:GetObject arn:aws:s3:::BUCKET/KEY .: With your action and ARN, lists those whom your repository allows it.
-      kubectl exec POD -n NAMESPACE -- aws sts get-caller-identity: Shows which identity the pod has. A session that starts with i- is the node's.
+      kubeauth who-can s3:GetObject arn:aws:s3:::BUCKET/KEY .: Put in your action and ARN. It lists who may do that, according to your repository.
+      kubectl exec POD -n NAMESPACE -- aws sts get-caller-identity: It shows which identity the pod has. A session that starts with i- is the node's.
 
   - message: "`AccessDenied`, with no more detail"
     kind: vague
@@ -226,7 +227,7 @@ symptoms:
   - message: "`WebIdentityErr: failed to retrieve credentials`"
     kind: vague
     signs: [webidentityerr, could not assume role with oidc, sts assumerolewithwebidentity]
-    meaning: The cause is in the rest of the message, often on the next line. Give that too.
+    meaning: The cause is in the rest of the message, often on the next line. Give that to kubeauth explain too.
     causes:
       - irsa-subject-mismatch
       - irsa-oidc-provider-missing

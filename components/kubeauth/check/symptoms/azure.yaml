@@ -36,7 +36,7 @@ symptoms:
       - azure-issuer-mismatch
       - azure-audience-mismatch
       - ci-subject-mismatch
-      - cause: The credential was created moments ago
+      - cause: The federated credential was created moments ago, and is not yet in effect
         fix: Try again in a few minutes.
     commands: *credentials
 
@@ -113,7 +113,7 @@ symptoms:
     signs:
       - login microsoftonline com ... (401|400 bad request)
       - (401|unauthorized) from login microsoftonline com
-    meaning: Entra ID refused the login. The AADSTS code in its response says why, so give that too.
+    meaning: Entra ID refused the login. The AADSTS code in its response says why, so give that to kubeauth explain too.
     causes: [azure-subject-mismatch, azure-issuer-mismatch, azure-client-id-mismatch, azure-tenant-mismatch]
     commands: *credentials
 
@@ -134,7 +134,7 @@ symptoms:
       - no subscriptions found
     meaning: The login worked, and the identity lacks a role.
     causes:
-      - cause: The identity has no role with this action at this scope
+      - cause: The identity has no role that allows the action, at the scope that the message names
         fix: Assign one to its principal id, and allow it some minutes. A vault with access policies ignores roles, and needs a policy.
         shown_by: az role assignment list --assignee PRINCIPAL_ID --all -o table
       - azure-client-id-mismatch
@@ -146,6 +146,6 @@ symptoms:
     signs: [principalnotfound]
     causes:
       - azure-client-id-mismatch
-      - cause: The identity was created moments ago
+      - cause: The identity was created moments ago, and Azure does not see it yet
         fix: Give the assignment the principal type ServicePrincipal.
     commands: *ids

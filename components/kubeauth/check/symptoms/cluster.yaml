@@ -16,8 +16,8 @@ symptoms:
       - kubeconfig-invalid
       - legacy-token-unusable
     commands: &login
-      kubeauth doctor kubeconfig: Run it where the login fails. It tries the login, and says who logs in.
-      aws eks list-access-entries --cluster-name CLUSTER: On EKS, that identity must be here or in the ConfigMap aws-auth.
+      kubeauth doctor kubeconfig: Use the machine where the login fails. It tries the login, and says who logs in.
+      aws eks list-access-entries --cluster-name CLUSTER: On EKS, the identity that logs in must be in this list or in the ConfigMap aws-auth.
 
   - message: "A bare `401 Unauthorized`"
     kind: vague
@@ -37,10 +37,10 @@ symptoms:
     meaning: The request had no credential at all.
     causes:
       - kubeconfig-invalid
-      - cause: The provider's token or certificate was empty, as happens while the cluster that it comes from is being changed
+      - cause: The Terraform or Pulumi provider got an empty token or certificate, because the same deploy changes the cluster
         fix: Log in with an exec plugin, or deploy the change to the cluster first.
     commands: &whoami
-      kubectl auth whoami: Shows the user and the groups that the cluster takes you for.
+      kubectl auth whoami: It shows the user and the groups that the cluster takes you for.
 
   - message: '`User "system:serviceaccount:NAMESPACE:NAME" cannot list resource`'
     kind: general
@@ -48,15 +48,15 @@ symptoms:
       - user system serviceaccount( \w+){2,20}? cannot \w+( resource)?
     meaning: A pod logged in as its service account, and no binding allows the request.
     causes:
-      - cause: No role that is bound to the account has this verb and resource
+      - cause: No role that is bound to the service account has the verb and resource in the message
         fix: Add them to a Role and bind it. For a request at the cluster scope, use a ClusterRoleBinding.
         shown_by: kubectl auth can-i --list -n NAMESPACE --as system:serviceaccount:NAMESPACE:NAME
       - binding-grants-nothing
-      - cause: The pod runs as another account than you meant, such as default
+      - cause: The pod runs as another service account than you meant, such as default
         fix: Set serviceAccountName in the pod template. A deploy from a pod uses the pod's account when it finds no kubeconfig.
       - external-dns-rbac
     commands:
-      kubeauth what-can NAMESPACE/NAME .: Lists what your repository allows the account.
+      kubeauth what-can NAMESPACE/NAME .: It lists what the service account may do, according to your repository.
 
   - message: '`is forbidden: User "NAME" cannot create resource`'
     kind: general
@@ -76,8 +76,8 @@ symptoms:
       - cluster-without-administrator
     commands: &rights
       <<: *whoami
-      kubeauth who-can VERB TYPE . -n NAMESPACE: Lists those whom your repository allows the request.
-      kubectl auth can-i --list -n NAMESPACE: Shows what RBAC allows you. It leaves out what EKS access policies and cloud roles allow.
+      kubeauth who-can VERB TYPE . -n NAMESPACE: It lists who may make the request, according to your repository.
+      kubectl auth can-i --list -n NAMESPACE: It shows what RBAC allows you. It leaves out what EKS access policies and cloud roles allow.
 
   - message: "`403 Forbidden` from the API server"
     kind: vague
@@ -127,7 +127,7 @@ symptoms:
       - connection to the server localhost 8080 was refused
     causes: [kubeconfig-invalid, kubeconfig-plugin-failed, kubeconfig-expiring-credential]
     commands:
-      kubeauth doctor kubeconfig: Tells a failed login from a server that cannot be reached.
+      kubeauth doctor kubeconfig: It tells a failed login from a server that cannot be reached.
 
   - message: "`The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP]`"
     signs: [authentication mode must be set to]
@@ -144,7 +144,7 @@ symptoms:
     meaning: EKS makes an entry itself for the cluster's creator, and for the role of a managed node group.
     causes: [eks-access-entry-refused]
     commands:
-      aws eks describe-access-entry --cluster-name CLUSTER --principal-arn ARN: Shows the entry that is there, and its type.
+      aws eks describe-access-entry --cluster-name CLUSTER --principal-arn ARN: It shows the entry that is there, and its type.
 
   - message: '`serviceaccount "NAME" not found`'
     signs:

@@ -4,7 +4,7 @@ symptoms:
     signs: [provider with url ... already exists]
     causes:
       - oidc-provider-repeated
-      - cause: Something outside the inputs has made an OIDC provider for this issuer
+      - cause: The AWS account already has an OIDC provider for this issuer, which your code does not declare
         fix: Look that one up by its URL, or import it.
         shown_by: aws iam list-open-id-connect-providers
 
@@ -21,7 +21,7 @@ symptoms:
 
   - message: Access is gone after a rename
     signs: [access is gone]
-    meaning: The old resource's deletion revoked it. Run pulumi up --refresh to get it back.
+    meaning: Pulumi deleted the resource with the old name, and that revoked the access. Run pulumi up --refresh to get it back.
     causes: [iam-grant-renamed]
 
   - message: Access comes and goes with each deploy
@@ -33,7 +33,7 @@ symptoms:
       - serviceaccounts?( \w+){1,8}? already exists
     causes:
       - cause: Something else made the service account
-        fix: Use service_account_mode="patch", or adopt the account.
+        fix: Give kubeauth's component service_account_mode="patch", or have it adopt the account.
         shown_by: kubectl get serviceaccount NAME -n NAMESPACE -o yaml --show-managed-fields
 
   - message: "`NAME/before-update-1` `does not exist`"
@@ -45,24 +45,24 @@ symptoms:
   - message: "`the state of STACK cannot be read`"
     signs: [the state of ... cannot be read]
     causes:
-      - cause: Components read the stack's state to check an edit, and could not
+      - cause: A kubeauth component could not read the stack's state, which it needs to check an edit
         fix: Run the pulumi stack export that the message shows, to see why.
 
   - message: "`cannot change roleRef`"
     signs: [cannot change roleref]
     causes:
-      - cause: The binding has a fixed name, and its role cannot be changed
+      - cause: Kubernetes cannot change the role of an existing binding, and this binding has a fixed name
         fix: Change the name together with the role, or leave the name out.
 
   - message: "`inputs to import do not match`"
     signs: [inputs to import do not match]
     causes:
-      - cause: The resource that is adopted differs from what the program declares
-        fix: Declare it as it is, adopt it, and change it in the next deploy.
+      - cause: The resource that is being imported differs from what the program declares
+        fix: Declare it as it is, import it, and change it in the next deploy.
         shown_by: pulumi preview --diff
 
   - message: "An encryption key `cannot be deleted because it is protected`"
     signs: [cannot be deleted because it is protected]
     causes:
       - cause: The resource is protected. Without its key, a cluster's Secrets are lost for good
-        fix: Release a key only when its cluster is gone.
+        fix: Remove a key's protection only when its cluster is gone.

@@ -15,7 +15,7 @@ symptoms:
       - ci-member-malformed
       - ci-subject-impossible
       - ci-issuer-mismatch
-      - cause: The grant was made moments ago
+      - cause: The IAM grant was made moments ago, and is not yet in effect
         fix: Try again in a few minutes.
     commands:
       gcloud iam service-accounts get-iam-policy EMAIL: A member of roles/iam.workloadIdentityUser must name the pod's account, or include the job.
@@ -24,7 +24,7 @@ symptoms:
     signs: [gaia id not found, unable to generate access token iam returned 404]
     causes: [gke-annotation-mismatch]
     commands:
-      gcloud iam service-accounts describe EMAIL: Fails if the annotation or the job names an account that does not exist.
+      gcloud iam service-accounts describe EMAIL: It fails if the annotation or the job names an account that does not exist.
 
   - message: '`invalid_target: The target service indicated by the "audience" parameters is invalid`'
     signs:
@@ -34,7 +34,7 @@ symptoms:
     causes: [ci-pool-provider]
     commands: &provider
       gcloud iam workload-identity-pools providers describe PROVIDER --workload-identity-pool POOL --location global: >-
-        Shows the name that the job must give, and the provider's audiences, mapping and condition.
+        It shows the name that the job must give, and the provider's audiences, mapping and condition.
 
   - message: "`The given credential is rejected by the attribute condition`"
     signs: [rejected by the attribute condition]
@@ -120,7 +120,7 @@ symptoms:
       - does not have \w+ \w+ \w+ access to
       - permission \w+ \w+ \w+ denied (on|for) resource
     causes:
-      - cause: The identity has no role with this permission
+      - cause: The identity has no role with the permission that the message names
         fix: Grant one on the resource or its project, to the identity that the pod or job acts as.
         shown_by: gcloud projects get-iam-policy PROJECT
       - gke-annotation-mismatch
@@ -131,4 +131,4 @@ symptoms:
       - external-dns-permission
       - csi-permission
     commands:
-      kubeauth graph .: Shows which identity each pod acts as.
+      kubeauth graph .: It shows which identity each pod acts as.

@@ -1,4 +1,4 @@
-title: A node does not join, or open
+title: A node does not join, or refuses its password
 symptoms:
   - message: "`cannot create certificate signing request: Unauthorized`"
     signs: [certificate signing request unauthorized]
@@ -10,7 +10,7 @@ symptoms:
       - bootstrap-tokens-refused
       - bootstrap-token-managed-cluster
     commands: &token
-      kubeauth doctor bootstrap --token-file FILE: Examines the node's token, and says why the cluster refuses it.
+      kubeauth doctor bootstrap --token-file FILE: It examines the node's token, and says why the cluster refuses it.
 
   - message: "A bare `401 Unauthorized` for a bootstrap token"
     kind: vague
@@ -41,7 +41,7 @@ symptoms:
       - request stays pending
     causes: [node-certificate-unapproved]
     commands:
-      kubectl get csr: Shows who asked, and for which signer.
+      kubectl get csr: It shows who asked, and for which signer.
 
   - message: "`Instances failed to join the kubernetes cluster`, or `Unable to register node with API server`"
     signs:
@@ -55,11 +55,11 @@ symptoms:
       - cause: The nodes cannot reach the API server
         fix: Check their subnets' routes, the security groups and the cluster's endpoint access.
     commands:
-      journalctl -u kubelet: On the node. Unauthorized points to the mapping, and a timeout to the network.
+      journalctl -u kubelet: Do this on the node. Unauthorized points to the access entry or aws-auth, and a timeout to the network.
 
   - message: The stored password opens no node
     signs:
       - password (opens no|does not open)( the)? nodes?
     causes: [node-password-published-early, node-password-not-awaited, node-password-bad-hash]
     commands:
-      kubeauth vks -n NAMESPACE: On vSphere Kubernetes Service, says whether a rotation was interrupted.
+      kubeauth vks -n NAMESPACE: On vSphere Kubernetes Service, it says whether a rotation was interrupted.

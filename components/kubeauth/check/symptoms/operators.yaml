@@ -30,7 +30,7 @@ symptoms:
   - message: "`provider not found`, or `driver name secrets-store.csi.k8s.io not found`"
     signs: [provider not found provider, secrets store csi k8s io (not found|no csidriver)]
     causes:
-      - cause: The driver or its provider does not run on the pod's node
+      - cause: The Secrets Store CSI driver, or its provider for your cloud, does not run on the pod's node
         fix: Install both, with tolerations for the node's taints.
         shown_by: kubectl get daemonsets -A
       - csi-mount-invalid
@@ -47,7 +47,7 @@ symptoms:
       - csi-mount-invalid
       - csi-audience-mismatch
     commands:
-      kubectl describe pod POD -n NAMESPACE: The event ends with the provider's own error. Give that too.
+      kubectl describe pod POD -n NAMESPACE: The event ends with the cloud's own error. Give that to kubeauth explain too.
 
   - message: '`CreateContainerConfigError: secret "NAME" not found`'
     kind: vague
@@ -75,7 +75,7 @@ symptoms:
       - secretstore ... is not ready
     causes: [operator-permission, operator-no-identity, operator-reference-not-found, operator-setting]
     commands:
-      kubectl describe externalsecrets,secretstores -n NAMESPACE: The events have the cloud's own error. Give that too.
+      kubectl describe externalsecrets,secretstores -n NAMESPACE: The events have the cloud's own error. Give that to kubeauth explain too.
 
   - message: "cert-manager: `perhaps you meant to enable ambient credentials?`"
     signs: [enable ambient credentials]
@@ -89,15 +89,15 @@ symptoms:
     signs: [service account name not authorized, namespace not authorized, invalid audience aud claim]
     causes: [vault-role-mismatch]
     commands: &vault
-      vault read auth/kubernetes/role/ROLE: Shows the names, the namespaces and the audience that the role is bound to.
+      vault read auth/kubernetes/role/ROLE: It shows the names, the namespaces and the audience that the role is bound to.
 
   - message: "Vault: `auth/kubernetes/login Code: 403. Errors: permission denied`"
     signs:
       - auth( \w+){1,6}? login code 403 errors( \w+){0,3}? permission denied
       - login unauthorized (due to|err)
     causes:
-      - cause: Vault cannot have the token reviewed, or the login goes to another mount
-        fix: Bind system:auth-delegator to the reviewer's account, and check the mount's path, kubernetes_host and CA.
+      - cause: Vault cannot ask the API server to verify the token, or the login goes to another auth mount
+        fix: Bind system:auth-delegator to the service account that Vault verifies tokens with, and check the mount's path, kubernetes_host and CA.
         shown_by: vault read auth/kubernetes/config
       - vault-role-mismatch
     commands: *vault

@@ -10,14 +10,14 @@ symptoms:
     signs:
       - logins? (is|are) unknown
     causes:
-      - cause: The inputs do not show one of the login's steps
-        fix: Add the input or the permission that its reason names. An export knows more than a project's folder.
+      - cause: The files that you gave lack something that the login depends on
+        fix: Add the input or the permission that its reason names. A Terraform state or a Pulumi export shows more than the source does.
         shown_by: kubeauth graph .
 
   - message: "`Did the command that wrote it fail?`, `Is it cut short?` or `has an error message at line`"
     signs: [did the command that wrote it fail, is it cut short, has an error message at line]
     causes:
-      - cause: The command that wrote the input failed
+      - cause: The command that wrote the file, or that you piped in, failed
         fix: Run it alone to see why.
 
   - message: "`has the stacks`, or `has no stack`"
@@ -31,7 +31,7 @@ symptoms:
   - message: "`no login was found`"
     signs: [no login was found]
     causes:
-      - cause: The inputs declare no account, role or job that logs in
+      - cause: The files that you gave declare no service account, role or CI job that logs in
         fix: Add the inputs that do, and see what the report says that it passed over.
 
   - message: "`is not text in UTF-8 or UTF-16`"
@@ -56,5 +56,5 @@ symptoms:
   - message: "`has no mock`"
     signs: [has no mock]
     causes:
-      - cause: The program calls a function whose result a test does not know
-        fix: Give that result in functions=.
+      - cause: The program under test calls a provider's function that kubeauth has no mock for
+        fix: Pass its result to kubeauth.testing.run, in functions=.

@@ -20,7 +20,7 @@ from kubeauth.facts.aws import irsa
 NOT_TRUSTED = rule(
     "ci-role-trust",
     "error",
-    "The role's trust policy admits no token of this CI system",
+    "The role's trust policy admits no token from the job's CI system",
     symptom=f"Not authorized to perform {irsa.ACTION}; or No OpenIDConnect provider found in your account.",
     fix=f"Allow {irsa.ACTION} for the CI system's OIDC provider in the role's own account. Name each "
     "condition key ISSUER:CLAIM, without https://, and test only claims that STS passes on.",

@@ -27,7 +27,7 @@ from kubeauth.facts.azure import aks_authorization as aks
 NO_KUBECONFIG = rule(
     "ci-kubeconfig-denied",
     "error",
-    "The job's identity may not fetch the cluster's kubeconfig",
+    "The CI job's identity may not fetch the cluster's kubeconfig",
     symptom="AccessDenied for eks:DescribeCluster; AuthorizationFailed for listClusterUserCredential; or 403 "
     "for container.clusters.get.",
     fix="Allow eks:DescribeCluster on the cluster, assign the Azure Kubernetes Service Cluster User Role, or "

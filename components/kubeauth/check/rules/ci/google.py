@@ -27,7 +27,7 @@ from kubeauth.facts.ci import clouds
 PROVIDER = rule(
     "ci-pool-provider",
     "error",
-    "The job names no pool provider that can be used",
+    "The CI job names a Google pool provider that is malformed, missing or disabled",
     symptom='invalid_target: The target service indicated by the "audience" parameters is invalid.',
     fix="Give the name of an enabled provider: projects/NUMBER/locations/global/workloadIdentityPools/POOL/"
     "providers/PROVIDER. The project's id does not work in place of its number.",
@@ -35,9 +35,9 @@ PROVIDER = rule(
 CONDITION = rule(
     "ci-attribute-condition",
     "error",
-    "The pool provider refuses this job's token",
+    "The attribute condition of Google's pool provider refuses the CI job's token",
     symptom="unauthorized_client: The given credential is rejected by the attribute condition.",
-    fix="Make the attribute condition hold for the job's claims. It compares with case.",
+    fix="Make the attribute condition true for the job's claims. The comparison is case-sensitive.",
 )
 _GRANT = f"Grant {IMPERSONATING[0]} on the Google account to a member that includes the job."
 _ANY_PROVIDER = f"{clouds.google_pool(ANY_TEXT, ANY_TEXT)}/providers/{ANY_TEXT}"

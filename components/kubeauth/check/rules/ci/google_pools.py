@@ -17,14 +17,14 @@ from kubeauth.facts.ci.clouds import GOOGLE_IAM
 UNMAPPED = rule(
     "ci-attribute-unmapped",
     "error",
-    "An attribute is used, and the pool provider does not map it",
+    "A member or condition uses an attribute that Google's pool provider does not map",
     symptom="Permission 'iam.serviceAccounts.getAccessToken' denied; or the provider cannot be created.",
     fix="Add it to the provider's attribute mapping, as in attribute.repository = assertion.repository.",
 )
 MEMBER = rule(
     "ci-member-malformed",
     "error",
-    "The member can stand for no identity of the pool",
+    "A Google IAM member is written so that it matches no CI job",
     symptom="Permission 'iam.serviceAccounts.getAccessToken' denied; or the grant cannot be created.",
     fix=f"Write principalSet://{GOOGLE_IAM}/POOL/attribute.NAME/VALUE or principal://{GOOGLE_IAM}/POOL/subject/"
     "SUBJECT. POOL is the pool's name, which has the project's number. A value has no wildcards.",

@@ -22,23 +22,23 @@ _REFUSED = (
 NO_TOKEN = rule(
     "ci-token-missing",
     "error",
-    "The job logs in, and may not ask for a token",
+    "The CI job has no permission to get an OIDC token",
     symptom="Could not load credentials from any providers; or Unable to get ACTIONS_ID_TOKEN_REQUEST_URL.",
-    fix="On GitHub, add `id-token: write` to the permissions: a job's replace the workflow's, and the caller "
-    "of a reusable workflow needs it too. On GitLab, give the job id_tokens.",
+    fix="On GitHub, add `id-token: write` to the permissions. A job's own permissions replace the "
+    "workflow's, and the caller of a reusable workflow needs it too. On GitLab, give the job id_tokens.",
 )
 SUBJECT = rule(
     "ci-subject-mismatch",
     "error",
-    "The trust does not admit this job's token",
+    "The CI job's token has a subject or claim that the cloud does not trust",
     symptom=_REFUSED,
-    fix="Trust the subject that the job has. On GitHub, an environment or a pull request takes the place of "
-    "the branch in it.",
+    fix="Trust the subject that the job has. On GitHub, the subject of a job with an environment, or for a "
+    "pull request, names that and not the branch.",
 )
 DEAD_SUBJECT = rule(
     "ci-subject-impossible",
     "error",
-    "No CI token can have the subject that is trusted",
+    "The cloud trusts a subject that no CI token can have",
     symptom=_REFUSED,
     fix="Write the subject as the CI system does. Only StringLike on AWS and a flexible credential on Azure "
     "take * as a wildcard.",
@@ -46,14 +46,14 @@ DEAD_SUBJECT = rule(
 ISSUER = rule(
     "ci-issuer-mismatch",
     "error",
-    "The trust is not for the issuer of the job's token",
+    "The cloud trusts another issuer than that of the CI job's token",
     symptom=_REFUSED,
     fix="Name the issuer exactly, with no slash at its end.",
 )
 AUDIENCE = rule(
     "ci-audience-mismatch",
     "error",
-    "The cloud does not accept the audience of the job's token",
+    "The cloud does not accept the audience of the CI job's token",
     symptom="AWS: Incorrect token audience, or Not authorized. Azure: AADSTS700212. Google: The audience in "
     "ID Token does not match the expected audience.",
     fix="Make the audience that the job asks for and the one that the cloud expects agree.",
@@ -61,16 +61,17 @@ AUDIENCE = rule(
 SOME_TRIGGERS = rule(
     "ci-trigger-refused",
     "warning",
-    "The job can log in on some of its triggers, and not on others",
+    "The CI job can log in on some of its triggers, but not on others",
     symptom="The job works when it is tried, and fails on a pull request, a tag or another branch.",
     fix="Keep the job from those triggers with a filter or a condition, or trust their subjects too.",
 )
 OPEN = rule(
     "ci-trust-open",
     "error",
-    "A repository of any owner can log in",
+    "A CI job in a stranger's repository can log in",
     symptom="None: anyone can create a repository whose jobs are admitted.",
-    fix="Test the owner: name it in the subject up to the slash, or on Google in the attribute condition.",
+    fix="Spell out your owner and the slash after it, as in repo:acme/*. On Google, test the owner in the "
+    "attribute condition.",
 )
 
 

@@ -20,7 +20,7 @@ from kubeauth.facts.azure import aks_authorization as aks
 NO_ADMINISTRATOR = rule(
     "cluster-without-administrator",
     "warning",
-    "The inputs make nobody an administrator of the cluster",
+    "Nothing in the inputs makes anyone an administrator of the cluster",
     symptom="Even its creator is refused, until someone adds access through the cloud's API.",
     fix="On EKS, add an access entry with AmazonEKSClusterAdminPolicy; the eks module does so for the "
     "creator with enable_cluster_creator_admin_permissions. On AKS, name an admin group or assign "

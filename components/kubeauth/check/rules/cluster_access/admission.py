@@ -27,7 +27,7 @@ NOT_LET_IN = rule(
 NO_RIGHTS = rule(
     "cluster-access-no-rights",
     "error",
-    "The identity gets into the cluster, and may do nothing there",
+    "The identity gets into the cluster, but may do nothing there",
     symptom="Every request gets 403 Forbidden.",
     fix="Give it an access policy, an Azure Kubernetes Service RBAC role or a role of roles/container, "
     "or bind its user or one of its groups to a role.",
@@ -35,7 +35,7 @@ NO_RIGHTS = rule(
 FORBIDDEN = rule(
     "cluster-access-forbidden",
     "error",
-    "The identity may not create what it deploys",
+    "The identity that deploys may not create one of the objects that it deploys",
     symptom="The deploy stops with 403 Forbidden: User cannot create resource.",
     fix="Widen its access policy, role or binding, or deploy the object as another identity. Namespaces, "
     "ClusterRoles and custom resources mostly need a cluster administrator; on GKE, RBAC needs "

@@ -19,7 +19,7 @@ from kubeauth.facts.kubernetes import bootstrap
 INEFFECTIVE = rule(
     "binding-grants-nothing",
     "warning",
-    "The binding just misses its service account or its role",
+    "An RBAC binding names its service account or its role slightly wrongly",
     symptom="The token logs in, and its requests get 403 Forbidden.",
     fix="Use the declared kind, namespace and name. Without metadata.name, Pulumi adds a random suffix. "
     "ServiceAccountAccess derives them all.",

@@ -21,7 +21,7 @@ SECRET_IN_ARGUMENTS = rule(
 PLAINTEXT = rule(
     "kubeconfig-plaintext-credential",
     "error",
-    "The kubeconfig holds a credential, and is not a secret",
+    "The kubeconfig holds a credential, but is not marked as secret",
     symptom="None: whoever can read the state has the credential.",
     fix="Wrap the kubeconfig in pulumi.Output.secret, and rotate the credential: "
     "older checkpoints still have it.",

@@ -15,7 +15,7 @@ UNAUTHORIZED = "the server has asked for the client to provide credentials (401)
 INTERACTIVE = rule(
     "kubeconfig-interactive-login",
     "error",
-    "The login needs a person",
+    "The kubeconfig's login waits for a person to sign in",
     symptom="An unattended run waits at: To sign in, use a web browser to open the page ...",
     fix="Use the spn, workloadidentity, msi or azurecli login. If only people deploy this stack, waive this.",
 )
@@ -29,14 +29,14 @@ SERVER_ID = rule(
 EXEC_API = rule(
     "kubeconfig-exec-api",
     "error",
-    "The client cannot use the exec plugin as it is configured",
+    "The exec plugin has an apiVersion or interactiveMode that the client refuses",
     symptom="exec plugin: invalid apiVersion; or: interactiveMode must be specified",
     fix=f"Use {kubeconfig.EXEC_API_GROUP}/v1beta1; or v1 with an interactiveMode, if the plugin speaks it.",
 )
 INVALID = rule(
     "kubeconfig-invalid",
     "error",
-    "The kubeconfig does not describe a login to this cluster",
+    "The kubeconfig is incomplete, or is for another cluster",
     symptom=f"unable to load Kubernetes client configuration; or {UNAUTHORIZED}",
     fix="Give a kubeconfig whose current context names this cluster and a user, "
     "with all that the user's login needs.",

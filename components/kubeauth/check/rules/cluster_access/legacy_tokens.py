@@ -21,7 +21,7 @@ ETERNAL = rule(
 UNUSABLE = rule(
     "legacy-token-unusable",
     "error",
-    "The token Secret will not give a working token",
+    "A service account token Secret is set up wrongly, or has been invalidated",
     symptom="The controller deletes the Secret at once, or the token gets 401 Unauthorized.",
     fix="Name an account of the same namespace in the annotation, and create it first. "
     "An invalid-since label switches the token off.",

@@ -23,7 +23,7 @@ from kubeauth.facts.azure.aks_authorization import CLUSTER_USER
 NO_KUBECONFIG = rule(
     "cluster-credentials-denied",
     "warning",
-    "The identity has rights in the cluster, and may not fetch its kubeconfig",
+    "The identity has rights in the cluster, but may not fetch its kubeconfig",
     symptom="get-credentials fails with AuthorizationFailed, or for want of container.clusters.get.",
     fix=f"Assign it the {CLUSTER_USER} on the cluster, or grant it roles/container.clusterViewer.",
 )

@@ -16,10 +16,10 @@ from kubeauth.facts.azure.azure_roles import GUID
 MISNAMED = rule(
     "binding-subject-unmatched",
     "error",
-    "No login will match the binding's user or group",
+    "An RBAC binding names a cloud user or group in a form that the cluster never sees",
     symptom="The person or job logs in, and its requests get 403 Forbidden.",
     fix="On AKS, bind a group as a Group and an identity as a User, each by its object id. On GKE, bind an "
-    "account as a User by its bare address; groups need the cluster's authenticator security group.",
+    "account as a User by its email address alone; groups need Google Groups for RBAC on the cluster.",
 )
 
 

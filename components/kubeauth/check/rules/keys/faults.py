@@ -18,9 +18,10 @@ UNPROTECTED = rule(
 GUARD_MISSING = rule(
     "encryption-key-guard-missing",
     "warning",
-    "The cluster's encryption key lacks a guard that the cloud offers",
+    "The cluster's encryption key lacks one of the cloud's protections against deletion",
     symptom="Someone deletes or disables the key, its vault or its project, and the API server stops.",
-    fix="Add the guard, or use EksEncryptionKey, AksEncryptionKey or GkeEncryptionKey.",
+    fix="Add the protection that the finding names, or use EksEncryptionKey, AksEncryptionKey or "
+    "GkeEncryptionKey.",
 )
 LOCKED_OUT = rule(
     "encryption-key-locked-out",
@@ -32,21 +33,21 @@ LOCKED_OUT = rule(
 NOT_GRANTED = rule(
     "encryption-key-not-granted",
     "error",
-    "The control plane may not use its encryption key",
+    "The control plane has no permission to use its encryption key",
     symptom="The cluster's creation or update fails, or Secrets cannot be read or written.",
     fix="Grant the access, and make the cluster depend on the grant.",
 )
 NOT_AWAITED = rule(
     "encryption-key-not-awaited",
     "warning",
-    "The cluster does not wait for the grant on its encryption key",
+    "The cluster can be deployed before it is granted its encryption key",
     symptom="The cluster's creation or update fails if it comes first; a destroy can revoke the grant early.",
     fix="Add the grant to the cluster's depends_on, or use AksEncryptionKey or GkeEncryptionKey.",
 )
 UNUSABLE = rule(
     "encryption-key-unusable",
     "error",
-    "The control plane cannot use its encryption key",
+    "The cluster's encryption key is disabled, unreachable, or of the wrong kind or region",
     symptom="The cluster's creation or update fails, or its API server does at the next restart.",
     fix="Use an enabled, symmetric key (RSA on Azure) that encrypts and decrypts, in the cluster's region.",
 )

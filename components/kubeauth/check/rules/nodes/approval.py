@@ -14,7 +14,7 @@ from kubeauth.facts.kubernetes import bootstrap
 UNAPPROVED = rule(
     "node-certificate-unapproved",
     "warning",
-    "The token can request a node certificate, but no binding has it approved",
+    "A token can request a node certificate, but nothing approves the request",
     symptom="The request stays Pending, and the node never joins.",
     fix=f"Bind the ClusterRole {bootstrap.APPROVE_ROLE} to the same subject. If a person or another "
     f"controller approves, annotate the binding with {bootstrap.APPROVAL_ANNOTATION}: {bootstrap.BY_HAND}.",

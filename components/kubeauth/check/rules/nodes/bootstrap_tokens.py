@@ -19,14 +19,14 @@ _BARE_401 = "A bare 401 Unauthorized. The API server logs the reason only at ver
 MALFORMED = rule(
     "bootstrap-token-malformed",
     "error",
-    "The API server ignores this bootstrap token",
+    "The bootstrap token's Secret has a wrong field, so the API server ignores it",
     symptom=_BARE_401,
-    fix="Correct the field; nothing is trimmed or folded. BootstrapTokenSecret cannot get these wrong.",
+    fix="Correct the field: white space and case count. BootstrapTokenSecret cannot get these wrong.",
 )
 GROUP = rule(
     "bootstrap-token-group",
     "error",
-    "One bad group disables the whole token",
+    "One of the bootstrap token's groups is invalid, which disables the token",
     symptom=_BARE_401,
     fix="Write each group as system:bootstrappers:NAME, in a-z, 0-9, ':' and '-', "
     "with bare commas between them.",
@@ -34,21 +34,21 @@ GROUP = rule(
 EXPIRED = rule(
     "bootstrap-token-expired",
     "error",
-    "The token has expired",
+    "The bootstrap token has expired",
     symptom=f"{_BARE_401} The token cleaner deletes the Secret.",
     fix="Make a new token. With BootstrapTokenSecret, change rotation.",
 )
 NO_EXPIRY = rule(
     "bootstrap-token-never-expires",
     "warning",
-    "The token never expires",
+    "The bootstrap token never expires",
     symptom="None: whoever finds it can ask to join as a node, for ever.",
     fix="Give it an expiration.",
 )
 NO_RBAC = rule(
     "bootstrap-token-rbac-missing",
     "warning",
-    "Nothing lets the token request a certificate",
+    "No binding in the inputs lets the bootstrap token request a node certificate",
     symptom="certificatesigningrequests.certificates.k8s.io is forbidden",
     fix=f"Bind the ClusterRole {bootstrap.REQUEST_ROLE} to one of the token's groups, "
     "or add the input that does.",

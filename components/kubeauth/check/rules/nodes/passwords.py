@@ -20,14 +20,14 @@ from kubeauth.facts.kubernetes import daemon_sets
 PLAINTEXT = rule(
     "node-password-plaintext",
     "warning",
-    "The nodes are given the password itself",
+    "The nodes are given the password in plain text, and not as a hash",
     symptom="None: whoever takes over one node can read the password of all.",
     fix="Give the pods only a hash, in a Secret of its own, for `chpasswd -e`; or use NodePassword.",
 )
 BAD_HASH = rule(
     "node-password-bad-hash",
     "error",
-    "What is stored as the password's hash is not one",
+    "The value that is given as the node password's hash is not a hash",
     symptom="The command succeeds. Plain text locks the account, and an empty hash removes its password.",
     fix="Give a hash such as `openssl passwd -6` prints; or use NodePassword.",
 )

@@ -24,15 +24,15 @@ from kubeauth.facts.aws import arns
 PERMISSION = rule(
     "addon-permission",
     "error",
-    "The add-on's role lacks a permission that the add-on calls",
+    "The add-on's IAM role lacks an action that the add-on calls",
     symptom="AccessDenied or UnauthorizedOperation in its log, often right after an upgrade.",
-    fix="Bring the policy up to the one that this version of the add-on publishes. "
-    "The presets in kubeauth.aws.addons have it.",
+    fix="Add the missing actions, or use the policy that this version of the add-on publishes. For Pulumi, "
+    "kubeauth.aws.addons has these policies ready-made.",
 )
 SECRET = rule(
     "velero-secret-shadows-identity",
     "error",
-    "Velero is told to read a key file that it does not have, in place of its identity",
+    "Velero looks for a key file that it does not have, and never tries its workload identity",
     symptom="GOOGLE_APPLICATION_CREDENTIALS environment variable: open /credentials/cloud: no such file",
     fix="Set credentials.useSecret to false in the chart's values.",
 )

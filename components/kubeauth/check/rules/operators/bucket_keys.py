@@ -25,8 +25,8 @@ KEY = rule(
     "error",
     "The role may use the bucket, but not the KMS key that the bucket encrypts with",
     symptom="AccessDenied: ... is not authorized to perform: kms:GenerateDataKey (or kms:Decrypt)",
-    fix="Allow kms:Decrypt to read and kms:GenerateDataKey to write, in the role's policy, "
-    "and in the key's if that does not leave it to IAM.",
+    fix="In the role's policy, allow kms:Decrypt to read and kms:GenerateDataKey to write. Allow them in "
+    "the key's policy too, unless that leaves the decision to IAM.",
 )
 _BUCKET = re.compile(r"arn:[^:]*:s3:::([^/]+).*")
 _KEY_ACTIONS = {"s3:PutObject": "kms:GenerateDataKey", "s3:GetObject": "kms:Decrypt"}

@@ -30,7 +30,7 @@ from kubeauth.facts.azure.azure_dns import ROLES
 AMBIENT = rule(
     "cert-manager-ambient-credentials",
     "error",
-    "This issuer has no credentials, and may not use those of cert-manager's pod",
+    "The cert-manager Issuer has no credentials, and may not use those of cert-manager's pod",
     symptom="empty credentials; perhaps you meant to enable ambient credentials?",
     fix="Make it a ClusterIssuer, or give it a serviceAccountRef. --issuer-ambient-credentials works too, "
     "but lends the identity to everyone who may create an Issuer.",
@@ -38,7 +38,7 @@ AMBIENT = rule(
 TOKEN_REQUEST = rule(
     "cert-manager-token-request",
     "error",
-    "cert-manager may not ask for a token of the account that the issuer names",
+    "cert-manager may not get a token for the service account that the issuer names",
     symptom='serviceaccounts "NAME" is forbidden: cannot create resource "serviceaccounts/token"',
     fix="In the account's namespace, bind cert-manager's account to a Role that allows create on "
     "serviceaccounts/token, with the account in resourceNames.",

@@ -31,32 +31,32 @@ from kubeauth.facts.gcp.gke import GKE_ANNOTATION
 NO_IDENTITY = rule(
     "operator-no-identity",
     "error",
-    "The operator has no identity to log in with",
+    "The service account that a controller such as External Secrets uses has no cloud identity",
     symptom="An IAM role must be associated with service account; or AccessDenied, naming the node's role.",
-    fix="Give the account that the operator uses an identity. One that is named by reference needs the "
-    "annotation: a Pod Identity association serves only pods.",
+    fix="Give that service account an identity. On AWS, one that is named in a serviceAccountRef needs the "
+    "IRSA annotation, because a Pod Identity association serves only pods.",
 )
 PERMISSION = rule(
     "operator-permission",
     "error",
-    "The operator's identity may not do what this object asks for",
+    "A controller such as External Secrets lacks the cloud permission that its object needs",
     symptom="AccessDenied or 403 in the object's events; it never becomes ready.",
     fix="Grant the permission to the identity that the operator uses for this object.",
 )
 SETTING = rule(
     "operator-setting",
     "error",
-    "The operator will not log in the way that this object means",
+    "A store, issuer, trigger or source has a setting that keeps its controller from logging in",
     symptom="The object is refused, or never becomes ready; its status names the setting.",
-    fix="Give the value that is expected.",
+    fix="Set the property to the value that the finding expects.",
 )
 NOT_FOUND = rule(
     "operator-reference-not-found",
     "warning",
-    "The store or authentication is declared, but not where the operator looks for it",
+    "A SecretStore or TriggerAuthentication is referred to by the wrong kind or namespace",
     symptom='could not get SecretStore "NAME": not found; or a scaler that finds no credentials.',
-    fix="Give the reference its kind, which defaults to the one with a namespace; "
-    "or declare the object in the namespace that refers to it.",
+    fix="For a cluster-wide object, give the reference its kind, such as ClusterSecretStore. Otherwise "
+    "declare the object in the namespace that refers to it.",
 )
 _ANNOTATIONS = {"aws": irsa.ROLE_ANNOTATION, "azure": AZURE_CLIENT_ANNOTATION, "gcp": GKE_ANNOTATION}
 _MOST_COMPARED = 10

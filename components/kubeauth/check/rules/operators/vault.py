@@ -24,7 +24,7 @@ from kubeauth.facts.addons.programs import CERT_MANAGER
 MISMATCH = rule(
     "vault-role-mismatch",
     "error",
-    "Vault's role does not admit this service account",
+    "The Vault role does not admit the service account that asks for it",
     symptom="403: service account name not authorized; namespace not authorized; or invalid audience.",
     fix="Bind the role to the account's name and namespace, and ask for it at its mount, with its audience.",
 )

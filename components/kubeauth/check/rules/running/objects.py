@@ -19,7 +19,7 @@ from kubeauth.facts.aws.eks import POD_IDENTITY_AGENT
 MISSING = rule(
     "cluster-object-missing",
     "error",
-    "The cluster has no service account or class of this name",
+    "The service account or SecretProviderClass that is referred to is not in the cluster",
     symptom='error looking up service account: serviceaccount "NAME" not found; or the pod stays in '
     "ContainerCreating.",
     fix="Create it in this namespace, or correct the name.",
@@ -27,7 +27,7 @@ MISSING = rule(
 DRIFT = rule(
     "account-drifted",
     "warning",
-    "The service account in the cluster is not as it is declared",
+    "The live service account differs from the one that the stack declares",
     symptom="Pods get another identity than the declared one, or none; the next deploy changes it again.",
     fix="Find what changed it (`kubectl get -o yaml --show-managed-fields`), then `pulumi up --refresh`.",
 )

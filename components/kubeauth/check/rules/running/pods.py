@@ -27,7 +27,7 @@ _NO_IDENTITY = "The SDK finds no credentials, or uses the node's or an earlier i
 PREDATES = rule(
     "pod-predates-identity",
     "error",
-    "The pod started before its service account had this identity",
+    "The pod started before its service account got its current identity",
     symptom=_NO_IDENTITY,
     fix="Restart it, with `kubectl rollout restart`.",
 )
@@ -42,7 +42,7 @@ NOT_INJECTED = rule(
 WITHDRAWN = rule(
     "pod-outlives-identity",
     "warning",
-    "The pod has an identity that its service account no longer names",
+    "The service account has lost its identity annotation, so restarted pods get no identity",
     symptom="None until the pod restarts; then it has no credentials.",
     fix="Put the account's annotation back, if the workload still needs the identity.",
 )

@@ -12,25 +12,26 @@ from kubeauth.facts.azure.workload_identity import AZURE_AUDIENCE
 IDENTITY = rule(
     "csi-identity-mismatch",
     "error",
-    "The class does not use the identity that the pod's service account has",
+    "The SecretProviderClass does not use the identity of the pod's service account",
     symptom=f"{FAILED_MOUNT}: An IAM role must be associated with service account; or failed to get a token.",
-    fix="Give the account an identity. On AWS, set usePodIdentity for Pod Identity and only for it; "
-    "on Azure, leave it off and give clientID.",
+    fix="Give the service account an identity. On AWS, set usePodIdentity if that identity is from Pod "
+    "Identity, and not otherwise. On Azure, leave usePodIdentity off and give clientID.",
 )
 PERMISSION = rule(
     "csi-permission",
     "error",
     "The pod's identity cannot read a secret that it mounts",
     symptom=f"{FAILED_MOUNT}: Failed to fetch secret from all regions; or 403 Forbidden.",
-    fix="Grant the access, on the secret under the name and in the place that the class gives.",
+    fix="Let the identity read the secret, under the exact name and in the region, vault or project that "
+    "the SecretProviderClass gives.",
 )
 AUDIENCE = rule(
     "csi-audience-mismatch",
     "error",
-    "The identity does not accept the one audience that the driver's provider logs in with",
+    "The identity does not accept the audience that the Secrets Store CSI driver logs in with",
     symptom=f"{FAILED_MOUNT}: Not authorized to perform sts:AssumeRoleWithWebIdentity; or AADSTS700212.",
-    fix=f"Accept {irsa.AUDIENCE} on AWS, and {AZURE_AUDIENCE} on Azure. "
-    "The provider reads neither the account's audience annotation nor the pod's own token.",
+    fix=f"Accept {irsa.AUDIENCE} on AWS, and {AZURE_AUDIENCE} on Azure. A mount ignores both the service "
+    "account's audience annotation and the pod's own token.",
 )
 UNSEEN_IDENTITY = unknown("it reads with an identity that is not in the inputs, or that is not its account's")
 

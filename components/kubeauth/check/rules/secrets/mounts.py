@@ -20,15 +20,15 @@ FAILED_MOUNT = "FailedMount; the pod stays in ContainerCreating"
 INVALID = rule(
     "csi-mount-invalid",
     "error",
-    "The driver cannot use this volume or class",
+    "The Secrets Store CSI driver cannot use the pod's volume or its SecretProviderClass",
     symptom=f"{FAILED_MOUNT}.",
-    fix="Mount it with readOnly: true and a driver that is installed and goes with its provider; "
-    "give parameters as strings, with the objects as YAML text.",
+    fix="Set readOnly: true on the volume, and name a driver that is installed and suits the class's "
+    "provider. Write each parameter as a string, even the YAML in objects.",
 )
 NOT_FOUND = rule(
     "csi-class-not-found",
     "error",
-    "The SecretProviderClass is not in the pod's namespace under that name",
+    "The pod names a SecretProviderClass that is not in its namespace",
     symptom="FailedMount: SecretProviderClass ... not found; the pod stays in ContainerCreating.",
     fix="Declare the class in the pod's namespace, with a metadata.name.",
 )

@@ -20,7 +20,7 @@ from kubeauth.facts.addons.secrets_store import SYNC_SWITCHES, TLS, TLS_KEYS
 SYNC = rule(
     "csi-sync-broken",
     "error",
-    "The Kubernetes Secret will not be synced",
+    "The Secrets Store CSI driver will not create the Kubernetes Secret",
     symptom='CreateContainerConfigError: secret "NAME" not found',
     fix="Name a mounted file (its alias, if it has one) in secretObjects, mount the volume in a pod, "
     "and set syncSecret.enabled in the driver's chart.",

@@ -19,16 +19,17 @@ from kubeauth.check.values import Value
 NOT_USED = rule(
     "workload-ignores-account",
     "warning",
-    "A workload beside a service account with an identity does not use it",
+    "A workload does not use the service account that has an identity in its namespace",
     symptom=NOT_INJECTED,
     fix="Set serviceAccountName in the pod template.",
 )
 NOT_FOUND = rule(
     "account-not-found",
     "warning",
-    "The service account is not declared under this name, but a near miss is",
+    "A service account is referred to by a name or namespace that is slightly wrong",
     symptom='error looking up service account: serviceaccount "NAME" not found; or the pod gets no identity.',
-    fix="Use the declared account's namespace and name. Without metadata.name, Pulumi adds a random suffix.",
+    fix="Refer to the service account by the namespace and name that it is declared with. Without "
+    "metadata.name, Pulumi adds a random suffix.",
 )
 
 

@@ -18,24 +18,24 @@ NOT_INJECTED = (
 MISSPELT = rule(
     "annotation-misspelt",
     "error",
-    "The service account has a near miss of an identity annotation",
+    "The service account's identity annotation is misspelt",
     symptom=NOT_INJECTED,
     fix="Spell the annotation exactly.",
 )
 MISPLACED = rule(
     "annotation-misplaced",
     "error",
-    "The identity annotation is where nothing reads it",
+    "The identity annotation is on the workload or among labels, where nothing reads it",
     symptom=NOT_INJECTED,
     fix="Move it to the annotations of the pod's service account.",
 )
 CHART_IGNORES = rule(
     "helm-annotation-ignored",
     "error",
-    "The chart does not read the identity annotation from these values",
+    "The identity annotation is under a key of the Helm values that the chart does not read",
     symptom=NOT_INJECTED,
-    fix="Move it, as one key, to the values from which the chart makes its service account. With create: "
-    "false, annotate that account yourself.",
+    fix="Move it to the values for the chart's service account, usually serviceAccount.annotations, and "
+    "keep its name as one key. With create: false, annotate that account yourself.",
 )
 
 

@@ -13,7 +13,7 @@ from kubeauth.facts.kubernetes.account_tokens import LIFETIMES
 LIFETIME = rule(
     "projected-token-lifetime",
     "error",
-    "The API server refuses this lifetime for a projected token",
+    "A projected token's expirationSeconds is outside what the API server accepts",
     symptom="may not specify a duration less than 10 minutes",
     fix=f"Give expirationSeconds of at least {LIFETIMES.start}, or use projected_token().",
 )

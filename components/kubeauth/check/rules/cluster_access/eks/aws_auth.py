@@ -22,15 +22,15 @@ from kubeauth.facts.aws import eks_authentication as eks
 MALFORMED = rule(
     "aws-auth-malformed",
     "error",
-    "The authenticator cannot read a part of aws-auth",
+    "EKS cannot parse a part of the aws-auth ConfigMap",
     symptom="You must be logged in to the server (Unauthorized); nodes turn NotReady.",
-    fix="Write mapRoles and mapUsers as texts that hold a YAML list. A row has rolearn or userarn, username, "
-    "and a list of groups. Quote a name that starts with {{.",
+    fix="Write mapRoles and mapUsers as strings that hold a YAML list. A row has rolearn or userarn, "
+    "username, and a list of groups. Quote a name that starts with {{.",
 )
 SHADOWED = rule(
     "aws-auth-row-ignored",
     "warning",
-    "A later row for the same ARN replaces this row of aws-auth",
+    "aws-auth has two rows for one ARN, and only the later one counts",
     symptom="The principal logs in without this row's groups, and its requests get 403 Forbidden.",
     fix="Give each ARN one row, with all its groups.",
 )

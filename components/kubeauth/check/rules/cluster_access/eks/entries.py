@@ -15,7 +15,7 @@ from kubeauth.facts.aws import eks_authentication as eks
 WRONG_MODE = rule(
     "eks-authentication-mode",
     "error",
-    "The cluster's authentication mode ignores this way in",
+    "The cluster's authentication mode ignores the access entry or the aws-auth row",
     symptom="The cluster's authentication mode must be set to one of [API, API_AND_CONFIG_MAP]; "
     "or, for aws-auth, You must be logged in to the server (Unauthorized)",
     fix="Set the mode to API_AND_CONFIG_MAP, which takes both. In the mode API, use access entries.",
@@ -23,7 +23,7 @@ WRONG_MODE = rule(
 WRONG_ARN = rule(
     "eks-principal-arn",
     "error",
-    "The ARN is not the one by which EKS knows the principal",
+    "An access entry or aws-auth row has an ARN in a form that EKS does not match",
     symptom="You must be logged in to the server (Unauthorized); or The specified principalArn is invalid",
     fix="Name an IAM role or user. An entry needs a role's ARN with its path, and aws-auth without it.",
 )
@@ -32,7 +32,8 @@ REFUSED = rule(
     "error",
     "EKS refuses the access entry or its policy",
     symptom="The deploy stops with InvalidParameterException or ResourceInUseException.",
-    fix="Give a principal one entry. Only a STANDARD one takes a user name, groups and access policies.",
+    fix="Give each principal only one entry. Only an entry of the type STANDARD takes a user name, groups "
+    "and access policies.",
 )
 _USE_POLICY = "For system:masters, associate AmazonEKSClusterAdminPolicy. For nodes, use the type EC2_LINUX."
 _NO_SERVICE = "Leave the entry out: only its service can make one for such a role."

@@ -12,7 +12,7 @@ from kubeauth.facts.aws import eks_authentication as eks
 NO_NODE = rule(
     "eks-node-not-mapped",
     "error",
-    "The cluster does not take the nodes' role for a node",
+    "No access entry or aws-auth row makes the nodes' IAM role a node of the cluster",
     symptom="The nodes never join, or turn NotReady. The kubelet logs Unauthorized or forbidden.",
     fix="Give the role an access entry of the type EC2_LINUX; or in aws-auth a row with the username "
     "system:node:{{EC2PrivateDNSName}} and the groups system:bootstrappers and system:nodes.",

@@ -26,8 +26,8 @@ NO_ZONE = rule(
     "warning",
     "None of the declared zones passes external-dns's filters",
     symptom="It logs 'All records are already up to date', and writes nothing.",
-    fix="Make the filters agree. A domain below a zone's needs --aws-zone-match-parent, "
-    "and another account's zone a second hop.",
+    fix="Make the filters match a zone. A domain that is only part of a zone needs --aws-zone-match-parent. "
+    "A zone in another AWS account needs --aws-assume-role.",
 )
 OWN_CREDENTIALS = "it logs in with credentials that are not in the inputs"
 

@@ -16,7 +16,7 @@ from kubeauth.facts.aws.route53 import CHANGE_RECORDS, RECORD_NAMES_KEY
 OWNERSHIP = rule(
     "external-dns-ownership-denied",
     "error",
-    "The policy's conditions do not admit external-dns's ownership records",
+    "The IAM policy does not let external-dns write its TXT ownership records",
     symptom="AccessDenied for route53:ChangeResourceRecordSets: "
     "a record and its TXT record are written in one batch.",
     fix="Admit the type TXT, and each name's ownership record.",

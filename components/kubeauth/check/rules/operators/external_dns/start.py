@@ -17,14 +17,14 @@ from kubeauth.facts.addons import external_dns_flags
 FLAGS = rule(
     "external-dns-flags",
     "error",
-    "external-dns does not start with these flags",
+    "external-dns will not start with the flags that it is given",
     symptom="flag parsing error, or config validation failed; the pod crashes in a loop.",
     fix="Give --provider, --source and, from v0.22, --policy; and only one of --txt-prefix and --txt-suffix.",
 )
 RBAC = rule(
     "external-dns-rbac",
     "error",
-    "external-dns may not read one of its sources",
+    "external-dns may not read a kind of Kubernetes object that its --source names",
     symptom="failed to sync ...: context deadline exceeded; the pod crashes in a loop.",
     fix="Grant its service account list and watch on the resource. "
     "From v0.18 the service source needs endpointslices.",

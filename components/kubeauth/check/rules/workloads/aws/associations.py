@@ -14,15 +14,15 @@ from kubeauth.facts.aws.pod_identity import PROPAGATION_SECONDS
 ASSOCIATION = rule(
     "pod-identity-association-invalid",
     "error",
-    "The association is refused, or reaches no pod",
+    "EKS refuses the Pod Identity association, or it applies to no pod",
     symptom="InvalidParameterException or ResourceNotFoundException; or the pod gets no role.",
-    fix="Use one association an account, with the cluster's real name and a role in its AWS account. "
-    "A session policy needs disable_session_tags.",
+    fix="Give each service account one association, with the cluster's real name and a role in the "
+    "cluster's AWS account. A session policy needs disable_session_tags.",
 )
 NOT_AWAITED = rule(
     "pod-identity-not-awaited",
     "warning",
-    "The workload does not wait until its association is in effect",
+    "The workload can be deployed before its Pod Identity association takes effect",
     symptom="A pod that starts in the first seconds gets no credentials, until it is deleted.",
     fix="Use PodIdentityRole's service_account_name; or make the workload depend on a pulumiverse_time.Sleep "
     f"of {PROPAGATION_SECONDS}s that depends on the association.",
@@ -30,7 +30,7 @@ NOT_AWAITED = rule(
 TARGET_KEPT = rule(
     "pod-identity-target-kept",
     "error",
-    "This deploy removes a target role, but EKS will keep it",
+    "The deploy removes an association's target role, but EKS will keep using it",
     symptom="The deploy succeeds. Pods still get the target role, or no credentials once it is gone.",
     fix="Replace the association: give it replace_on_changes=['targetRoleArn'] and "
     "delete_before_replace=True, as PodIdentityRole does.",

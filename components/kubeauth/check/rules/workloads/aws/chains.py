@@ -20,7 +20,7 @@ from kubeauth.facts.aws.iam_evaluation import Request, Role
 CHAIN = rule(
     "role-chain-denied",
     "error",
-    "The first role cannot assume the second",
+    "The role that logged in may not assume the next role",
     symptom="AccessDenied: ... is not authorized to perform: sts:AssumeRole (or sts:TagSession)",
     fix="Allow the action in both the first role's policy and the second's trust. "
     "Pod Identity's session tags pass on, so it needs sts:TagSession too, "

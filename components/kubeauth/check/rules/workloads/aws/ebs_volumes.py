@@ -18,9 +18,9 @@ from kubeauth.facts.aws import ebs, managed_policies
 UNTAGGED = rule(
     "ebs-volume-untagged",
     "error",
-    "The EBS CSI driver's policy does not reach this volume",
+    "The EBS volume lacks the tag that the EBS CSI driver's policy requires",
     symptom="FailedAttachVolume: UnauthorizedOperation; the pod stays in ContainerCreating.",
-    fix=f"Tag the volume with {ebs.MANAGED_TAG}=true. {managed_policies.EBS_CSI_V2} reaches no other.",
+    fix=f"Tag the volume with {ebs.MANAGED_TAG}=true. {managed_policies.EBS_CSI_V2} needs that tag.",
 )
 
 

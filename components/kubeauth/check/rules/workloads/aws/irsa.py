@@ -24,7 +24,7 @@ from kubeauth.facts.aws import irsa
 ANNOTATION_MISSING = rule(
     "irsa-annotation-missing",
     "error",
-    "A role trusts this service account, but the account does not name the role",
+    "A role trusts the service account, but the account has no annotation that names the role",
     symptom="The pod falls back to the node's role, and gets AccessDenied.",
     fix=f"Annotate the service account with {irsa.ROLE_ANNOTATION}: the role's ARN.",
 )

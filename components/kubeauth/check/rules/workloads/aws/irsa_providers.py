@@ -20,7 +20,7 @@ from kubeauth.facts.aws import irsa
 PROVIDER_MISSING = rule(
     "irsa-oidc-provider-missing",
     "error",
-    "The role's account has no OIDC provider for the cluster's issuer",
+    "The role's AWS account has no OIDC provider for the cluster's issuer",
     symptom="InvalidIdentityToken: No OpenIDConnect provider found in your account",
     fix="Declare an aws.iam.OpenIdConnectProvider for the cluster's issuer in the role's account, "
     "or add the stack that does.",
@@ -42,7 +42,7 @@ PROVIDER_PORT = rule(
 PROVIDER_REPEATED = rule(
     "oidc-provider-repeated",
     "error",
-    "An account can have only one OIDC provider for an issuer",
+    "Two OIDC providers for one issuer are declared in one AWS account",
     symptom="EntityAlreadyExists: Provider with url URL already exists.",
     fix="Declare it once, with all the audiences. Everywhere else, take its ARN or look it up by its URL.",
 )

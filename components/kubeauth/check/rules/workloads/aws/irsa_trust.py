@@ -31,7 +31,7 @@ PRINCIPAL = rule(
 CONDITION_KEY = rule(
     "irsa-condition-key",
     "error",
-    "The trust policy tests a key that no request has",
+    "The trust policy's condition has a key that AWS never sets",
     symptom=_DENIED,
     fix="Name the keys ISSUER:sub and ISSUER:aud, where ISSUER is the issuer's URL without https://.",
 )

@@ -24,7 +24,7 @@ OPEN_TO_PODS = rule(
 OPEN_TO_NAMESPACES = rule(
     "trust-open-to-every-namespace",
     "warning",
-    "A service account of the right name can assume the role from any namespace",
+    "The role trusts a service account by name alone, in any namespace",
     symptom="None: anyone who can create a service account and a pod, in any namespace, has the role.",
     fix="Name the namespace in the condition on ISSUER:sub, or a prefix that only you can use.",
 )

@@ -20,7 +20,7 @@ from kubeauth.facts.aws import iam
 LIMIT = rule(
     "role-over-limit",
     "error",
-    "The role is over one of IAM's limits",
+    "The role's policies are too large or too many for IAM",
     symptom="LimitExceeded, part of the way through the deploy.",
     fix="Split the role or its policies. If AWS has raised your quota, waive this.",
 )

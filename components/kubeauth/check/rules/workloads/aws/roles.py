@@ -20,7 +20,7 @@ from kubeauth.facts.values import Invalid
 BAD_ARN = rule(
     "role-arn-mismatch",
     "error",
-    "This is not the ARN of a role that exists",
+    "The role ARN in an annotation, association or job is malformed, or is no role's",
     symptom="ValidationError: Request ARN is invalid; or AccessDenied, "
     "as for a role that does not trust you.",
     fix="Use the role's arn output, which has its path and its generated name.",

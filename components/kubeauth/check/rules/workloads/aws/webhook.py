@@ -16,7 +16,7 @@ from kubeauth.facts.kubernetes.account_tokens import LIFETIMES
 SHADOWED = rule(
     "irsa-shadowed",
     "warning",
-    "The pod will not use the role of its service account",
+    "Other credentials take precedence over the role of the pod's service account",
     symptom="AccessDenied, naming another identity than the role.",
     fix="Remove the annotation, or the association, variable or access key that takes precedence.",
 )
@@ -32,7 +32,7 @@ NOT_PROJECTED = rule(
 REFUSED = rule(
     "irsa-pod-refused",
     "warning",
-    "The API server refuses the pod once the webhook of EKS has added its token",
+    "The token that the EKS webhook adds makes the pod invalid",
     symptom="No pod is created. The events say: mountPath must be unique; or, of expirationSeconds, may not "
     "specify a duration larger than 2^32 seconds.",
     fix="Mount nothing else at the folder of the webhook's token, and give token-expiration in seconds.",

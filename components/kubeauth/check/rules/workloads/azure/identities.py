@@ -20,10 +20,10 @@ from kubeauth.facts.azure.workload_identity import AZURE_CLIENT_ANNOTATION, AZUR
 CLIENT_ID = rule(
     "azure-client-id-mismatch",
     "error",
-    "The wrong one of the identity's ids is used, or none",
+    "An annotation, login or role assignment has the wrong id of the identity, or none",
     symptom="AADSTS700016: Application with identifier ... was not found; or, for a role, PrincipalNotFound.",
-    fix=f"Annotate the account with {AZURE_CLIENT_ANNOTATION}: the client id. "
-    "Assign roles to the principal id.",
+    fix=f"Put the identity's client id in the service account's annotation {AZURE_CLIENT_ANNOTATION}. "
+    "Assign roles to its principal id.",
 )
 TENANT = rule(
     "azure-tenant-mismatch",
@@ -35,10 +35,10 @@ TENANT = rule(
 LIMIT = rule(
     "azure-over-limit",
     "error",
-    "A value is outside what Azure workload identity accepts",
+    "A federated credential, role assignment or token lifetime breaks one of Azure's limits",
     symptom="The credential or the role assignment cannot be created, or the webhook refuses the pod.",
-    fix="Keep to 20 credentials an identity, each with its own issuer and subject and a name of 3 to 120 "
-    "letters, digits, - and _; and to token lifetimes of 3600 to 86400 seconds.",
+    fix="Give an identity at most 20 credentials, no two with the same issuer and subject. Name each with 3 "
+    "to 120 letters, digits, - and _. Keep token lifetimes between 3600 and 86400 seconds.",
 )
 
 

@@ -26,7 +26,7 @@ from kubeauth.facts.azure.workload_identity import (
 LABEL = rule(
     "azure-pod-label-missing",
     "error",
-    "The pod does not ask for workload identity",
+    "The pod lacks the label that switches on Azure workload identity",
     symptom=NOT_INJECTED,
     fix=f'Label the pod template, not the Deployment or the account, with {AZURE_POD_LABEL}: "true".',
 )

@@ -19,7 +19,7 @@ _AS_NODE = "The pod acts as the node's service account, and gets PERMISSION_DENI
 DISABLED = rule(
     "gke-workload-identity-disabled",
     "error",
-    "The cluster does not have its project's workload identity pool",
+    "The GKE cluster's workload pool is missing or wrong",
     symptom=_AS_NODE,
     fix="Set the cluster's workload_identity_config.workload_pool to PROJECT_ID.svc.id.goog.",
 )

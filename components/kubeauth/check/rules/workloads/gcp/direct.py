@@ -23,7 +23,7 @@ from kubeauth.check.values import Hidden
 NOT_UNIFORM = rule(
     "gke-bucket-not-uniform",
     "warning",
-    "A bucket with access control lists refuses a direct principal",
+    "A bucket without uniform access refuses a role granted directly to a service account",
     symptom="412 from Cloud Storage, although the role is granted.",
     fix="Set the bucket's uniform_bucket_level_access, or impersonate a Google account.",
 )

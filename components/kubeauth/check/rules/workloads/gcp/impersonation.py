@@ -24,11 +24,11 @@ from kubeauth.facts.gcp import gke
 ANNOTATION = rule(
     "gke-annotation-mismatch",
     "error",
-    "The service account does not name the Google account that has its access",
+    "The service account's annotation names the wrong Google account, or none",
     symptom="404: Gaia id not found for email; or the pod acts as another identity, "
     "and gets PERMISSION_DENIED.",
-    fix=f"For impersonation, annotate the account with {gke.GKE_ANNOTATION}: "
-    "an enabled Google account's address. For direct grants, do not.",
+    fix=f"To impersonate a Google account, put its email address in the annotation {gke.GKE_ANNOTATION}, "
+    "and keep that account enabled. For roles that are granted directly, remove the annotation.",
 )
 
 

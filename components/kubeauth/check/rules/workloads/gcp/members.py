@@ -12,7 +12,7 @@ KIND = "GKE workload identity"
 MEMBER = rule(
     "gke-member-mismatch",
     "error",
-    "The grant does not name this service account",
+    "The Google IAM member does not match the pod's service account",
     symptom="403: Permission 'iam.serviceAccounts.getAccessToken' denied on resource; or PERMISSION_DENIED.",
     fix=f"For impersonation, grant {gke.GKE_IMPERSONATION_ROLE} on the Google account to "
     "serviceAccount:POOL[NAMESPACE/NAME], with the cluster's pool. "
