@@ -193,5 +193,16 @@ def test_a_transformation_can_come_after_the_inherited_ones():
     assert seen == ["inherited", "assume_role_policy"]
 
 
+def test_the_parents_of_resources_can_be_found_afterwards():
+    def program():
+        top = pulumi.ComponentResource("my:index:Top", "top")
+        middle = pulumi.ComponentResource("my:index:Middle", "middle", None, pulumi.ResourceOptions(top))
+        last = pulumi.ComponentResource("my:index:Last", "last", None, pulumi.ResourceOptions(middle))
+        assert top in pulumi_internals.resources_so_far()
+        assert pulumi_internals.parents_within([top]) == {middle: top, last: middle}
+
+    testing.run(program)
+
+
 def test_an_args_instance_can_be_read_as_a_dict():
     assert pulumi_internals.as_dict(pulumi_aws.iam.RoleInlinePolicyArgs(name="a")) == {"name": "a"}

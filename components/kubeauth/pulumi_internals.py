@@ -5,9 +5,10 @@ There is no `__all__`, which would make these names part of kubeauth's own publi
 """
 
 import asyncio
+import gc
 import inspect
 import sys
-from collections.abc import Awaitable, Iterator, Mapping, Set
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any, TypeVar
@@ -141,6 +142,23 @@ def transform_last(resource: Any, transformation: pulumi.ResourceTransformation)
 def alias_urns(resource: pulumi.Resource | None) -> list[Any]:
     """Those that it was given, as Outputs. Its children follow them, so a rename continues these too."""
     return list(getattr(resource, "_aliases", ()))
+
+
+def resources_so_far() -> list[pulumi.Resource]:
+    """The SDK keeps no list of them. `isinstance` would load each lazy module that it meets."""
+    return [each for each in gc.get_objects() if issubclass(type(each), pulumi.Resource)]
+
+
+def parents_within(resources: Iterable[pulumi.Resource]) -> dict[pulumi.Resource, pulumi.Resource]:
+    """The parent of each resource that is below one of these. The SDK links only a parent to its children."""
+    parents: dict[pulumi.Resource, pulumi.Resource] = {}
+    pending = list(resources)
+    while pending:
+        parent = pending.pop()
+        children = [each for each in getattr(parent, "_childResources", ()) if each not in parents]
+        parents |= dict.fromkeys(children, parent)
+        pending += children
+    return parents
 
 
 def keywords_of(resource: Any) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import pulumi
@@ -37,28 +38,25 @@ class Lineage(NotCaptured):
             return False
         return await self.record() is record
 
+    @cached_property
+    def _ancestors(self) -> list[pulumi.Resource]:
+        """The nearest first. A component knows its own, so the list may end there."""
+        if self._parent is None:
+            return []
+        is_ours = isinstance(self._parent, Component)
+        return [self._parent] if is_ours else self.update.with_ancestors(self._parent)
+
     @property
     def _has_aliases(self) -> bool:
-        parent = self._parent
-        if isinstance(parent, Component):
-            return bool(self._aliases) or parent._lineage._has_aliases
-        return bool(self._aliases or pulumi_internals.alias_urns(parent))
+        return bool(self._aliases) or any(
+            each._lineage._has_aliases if isinstance(each, Component) else pulumi_internals.alias_urns(each)
+            for each in self._ancestors
+        )
 
     async def _find_places(self) -> list[Place]:
         own = [await _place_under(self._parent, self.type, self.name)]
         own += [await self._place_of(alias) for alias in self._aliases]
-        if self._parent is None:
-            return own
-        now, *before = await _places_of(self._parent)
-        # As the engine does: a name that starts with the parent's follows that one's alias.
-        inherited = [
-            parent.child(each.type, parent.name + each.name.removeprefix(now.name))
-            if each.name.startswith(now.name)
-            else parent.child(each.type, each.name)
-            for parent in before
-            for each in own
-        ]
-        return own + inherited
+        return await _with_inherited(own, self._ancestors)
 
     async def _place_of(self, given: Any) -> Place:
         alias: Any = await Output.from_input(given).future()
@@ -70,11 +68,26 @@ class Lineage(NotCaptured):
         return await _place_under(parent, type, str(await Output.from_input(name).future()))
 
 
-async def _places_of(parent: pulumi.Resource) -> list[Place]:
+async def _with_inherited(own: list[Place], ancestors: list[pulumi.Resource]) -> list[Place]:
+    if not ancestors:
+        return own
+    now, *before = await _places_of(ancestors[0], ancestors[1:])
+    # As the engine does: a name that starts with the parent's follows that one's alias.
+    inherited = [
+        parent.child(each.type, parent.name + each.name.removeprefix(now.name))
+        if each.name.startswith(now.name)
+        else parent.child(each.type, each.name)
+        for parent in before
+        for each in own
+    ]
+    return own + inherited
+
+
+async def _places_of(parent: pulumi.Resource, ancestors: list[pulumi.Resource]) -> list[Place]:
     if isinstance(parent, Component):
         return await parent._lineage.places()
     urns = [await each.future() for each in (parent.urn, *pulumi_internals.alias_urns(parent))]
-    return [Place.of(each) for each in urns if each]
+    return await _with_inherited([Place.of(each) for each in urns if each], ancestors)
 
 
 async def _place_under(parent: Any, type: str, name: str) -> Place:

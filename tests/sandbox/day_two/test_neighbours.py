@@ -87,6 +87,25 @@ def test_a_key_follows_the_alias_of_the_users_component(edits):
     assert edits.up(declared("new", "[pulumi.Alias(name='old')]")) == []
 
 
+def test_a_guard_follows_the_alias_of_a_grandparent(edits):
+    def declared(name, aliases, owner):
+        return f"""
+            def under(parent, type, name, **options):
+                return pulumi.ComponentResource(type, name, None, ResourceOptions(parent=parent, **options))
+
+            site = under(None, "my:index:Site", {name!r}, aliases={aliases})
+            aws.ExternalDnsWithRole(
+                "{name}-team-dns", oidc_provider_arn=OIDC, owner_id={owner!r}, namespace=NS + "-dns",
+                zones=[{{"id": "Z1", "domain": "example.com"}}], skip_await=True,
+                opts=ResourceOptions(parent=under(site, "my:index:Team", "{name}-team")),
+            )
+        """
+
+    edits.write(declared("old", [], "blue")).up()
+    edits.refused(declared("new", "[pulumi.Alias(name='old')]", "green"), "previous_owner_id", preview=True)
+    assert edits.up(declared("new", "[pulumi.Alias(name='old')]", "blue")) == []
+
+
 def test_a_refresh_brings_back_an_account_that_is_edited_too(edits, clients, namespace, live):
     edits.write(IRSA("")).up()
     clients.kubectl("delete", "serviceaccount", "api", "-n", namespace)
