@@ -41,7 +41,7 @@ class Update(NotCaptured):
         """The children that can take a resource over."""
         self.aliased: list[pulumi.ResourceTransformationArgs] = []
         """Resources with aliases, from the first component on. The engine does not tell of them."""
-        self._resources: list[pulumi.Resource] = []
+        self.resources: list[pulumi.Resource] = []
         """Every resource of the program is one of these, or below one."""
         self.shared: dict[object, dict[Any, Any]] = defaultdict(dict)
         """What the components of one program tell each other, by topic."""
@@ -60,7 +60,7 @@ class Update(NotCaptured):
             # While that waited, an `apply` may have declared a component too.
             current = _BY_STACK.setdefault(root, cls(state))
             if state.by_place:
-                current._resources += pulumi_internals.resources_so_far()
+                current.resources += pulumi_internals.resources_so_far()
                 pulumi.runtime.register_stack_transformation(current._watch)
         return _BY_STACK[root]
 
@@ -86,13 +86,13 @@ class Update(NotCaptured):
 
     def with_ancestors(self, resource: pulumi.Resource) -> list[pulumi.Resource]:
         """From the resource upwards."""
-        found, parents = [resource], pulumi_internals.parents_within(self._resources)
+        found, parents = [resource], pulumi_internals.parents_within(self.resources)
         while found[-1] in parents:
             found.append(parents[found[-1]])
         return found
 
     def _watch(self, resource: pulumi.ResourceTransformationArgs) -> None:
-        self._resources.append(resource.resource)
+        self.resources.append(resource.resource)
         if resource.opts.aliases:
             self.aliased.append(resource)
 
