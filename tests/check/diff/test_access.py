@@ -274,3 +274,12 @@ def test_overlays_that_are_rewritten_as_terraform_are_no_change():
         old[f"{name}/kustomization.yaml"] = "resources: [../base, a.yaml]\n"
         old[f"{name}/a.yaml"] = dump(*objects)
     assert is_empty(diff(old, {"main.tf": TERRAFORM % json.dumps(json.dumps([*own["a"], *own["b"]]))}))
+
+
+def test_another_chart_that_is_not_rendered_may_give_other_access():
+    def side(label, chart):
+        body = f'name = "a"\n chart = "{chart}"\n repository = "https://a.example"'
+        return {"main.tf": f'resource "helm_release" "{label}" {{\n {body}\n}}'}
+
+    assert is_empty(diff(side("a", "foo"), side("b", "foo")))
+    assert "bar" in diff(side("a", "foo"), side("a", "bar")).gained[0]["condition"]

@@ -28,6 +28,16 @@ def test_a_longer_proof_wins_over_a_shorter_doubt():
     assert [each.text for each in way.path] == ["1 to 2", "2 to 3", "has it"]
 
 
+def test_a_doubt_anywhere_on_the_path_makes_it_unknown():
+    ways = to([step(1, 2), step(2, 3, DOUBT), step(3, 4), step(5, 4, NO)], 4)
+    assert {each.name: way.answer for each, way in ways.items()} == {
+        "1": DOUBT,
+        "2": DOUBT,
+        "3": YES,
+        "4": YES,
+    }
+
+
 def test_a_long_path_keeps_both_ends():
     path = [each.text for each in to([step(n, n + 1) for n in range(100)], 100)[user(0)].path]
     assert (path[0], path[12], path[-2:]) == ("0 to 1", "76 more steps", ["99 to 100", "has it"])

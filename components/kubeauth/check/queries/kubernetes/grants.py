@@ -212,7 +212,9 @@ class Grants:
                 f"{chart} is not rendered, and may bind it to any role; add its `helm template`"
             )
             for account in accounts:
-                self.of[account].append(Grant(policy, CLUSTER, chart, "roles of its own", resource))
+                self.of[account].append(
+                    Grant(policy, CLUSTER, "a release", f"the roles of {chart}", resource)
+                )
 
     def _accounts_of(self, release: Release) -> Subject:
         key = subjects.Key(self.site, "Unknown", "", release)
