@@ -15,6 +15,7 @@ from kubeauth.cli import main
 from kubeauth.facts.aws import irsa
 from kubeauth.live.cluster import Cluster
 from kubeauth.live.errors import ApiError
+from support import REPOSITORY
 
 TUNNEL = "https://127.0.0.1:8443"
 BEFORE, ANNOTATED, AFTER = (f"2026-01-0{day}T00:00:00Z" for day in "123")
@@ -167,6 +168,22 @@ def test_what_is_only_planned_is_refused(served):
     for found in (served.doctor(json.dumps({"steps": steps})), served.doctor(flags=[served.folder])):
         assert (found.status, found.out) == (2, "")
         assert "may not be deployed" in found.err
+
+
+def test_of_terraform_only_the_state_is_taken(served):
+    cases = REPOSITORY / "tests/cases/terraform"
+    for planned in ("source", "first-plan.json"):
+        assert "may not be deployed" in served.doctor(flags=[cases / planned]).err
+    served.issuer = "https://oidc.eks.eu-west-1.amazonaws.com/id/FEDCBA9876543210FEDCBA9876543210"
+    for name in ("api", "worker"):
+        served.add(
+            "tf-shop", account(name, {irsa.ROLE_ANNOTATION: f"arn:aws:iam::123456789012:role/tf-{name}"})
+        )
+    logins = json.loads(served.doctor(flags=[cases / "state.json"]).out)["logins"]
+    assert {each["name"]: each["verdict"] for each in logins} == {
+        "tf-shop/api": "works",
+        "tf-shop/worker": "fails",
+    }
 
 
 def test_pod_identity_needs_the_agent_in_the_cluster_and_not_only_in_the_stack(served):

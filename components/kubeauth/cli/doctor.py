@@ -24,7 +24,7 @@ def add_to(commands: Any) -> None:
         nargs="*",
         type=argument(_input),
         metavar="INPUT",
-        help="a file from `pulumi stack export`, for the cloud's side; - for standard input",
+        help="a Pulumi stack's export or a Terraform state, for the cloud's side; - for standard input",
     )
     doctor.add_argument("--iam", action="store_true", help="read the roles from AWS, with your credentials")
     doctor.add_argument(

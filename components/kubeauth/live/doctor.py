@@ -19,14 +19,14 @@ from kubeauth.check.rules.running.objects import DRIFT
 
 
 def read_inputs(names: Sequence[str], progress: Callable[[str], None]) -> list[Input]:
-    """A login that worked only by a program or a preview would work only after the next deploy."""
+    """A login that worked only by source code or a plan would work only after the next deploy."""
     plans = [name for name in names if _is_project(Path(name))]
     sources = [] if plans else read_all(names, None, progress=progress)
-    plans += [each.label for each in sources if each.kind == "preview"]
+    plans += [each.label for each in sources if each.resources and not each.is_deployed]
     if plans:
         raise InputError(
-            f"{plans[0]} is a project or a preview, which may not be deployed. "
-            "Give `pulumi stack export`; or check it with `kubeauth check`."
+            f"{plans[0]} is source code, a preview or a plan, which may not be deployed. Give the output of "
+            "`pulumi stack export` or `terraform show -json`; or check it with `kubeauth check`."
         )
     return sources
 
