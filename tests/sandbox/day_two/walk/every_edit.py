@@ -54,7 +54,6 @@ def cluster(sandbox, secret_classes):
     surroundings.remove_cluster_wide_rights(connect())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("table", "entries"), list(stacks()))
 def test_each_edit_costs_what_the_table_says(sandbox, clients, cluster, release, table, entries):
     by_first_code = defaultdict(dict)
