@@ -84,6 +84,7 @@ class ControlPlane:
                 "tls-private-key-file": layout.pki("server.key"),
                 "client-ca-file": layout.pki("ca.crt"),
                 "authorization-mode": "Node,RBAC",
+                "allow-privileged": "true",  # as on managed clusters; no pod runs here
                 "authentication-config": _write_authentication_config(layout),
                 "enable-bootstrap-token-auth": "true",
                 "service-account-issuer": ISSUER,
