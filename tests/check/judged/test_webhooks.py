@@ -1,4 +1,4 @@
-"""What the real webhooks were seen to do with a pod. `make test-judges` tries many more on that of EKS."""
+"""What the real webhooks were seen to do with a pod. `make test-judges` tries many more."""
 
 import pytest
 
@@ -24,13 +24,28 @@ def token(audience="sts.amazonaws.com", path="token"):
     return {"projected": {"sources": [{"serviceAccountToken": {"audience": audience, "path": path}}]}}
 
 
-def pod(make, env=None, volumes=None, mounts=None, account=None, annotations=None, labels=None, **spec):
+def pod(
+    make,
+    env=None,
+    volumes=None,
+    mounts=None,
+    account=None,
+    annotations=None,
+    labels=None,
+    env_from=None,
+    **spec,
+):
     stack, prefix = make(), AZURE if make is aks else EKS
     container = {
         "name": "app",
         "env": [{"name": name, "value": value} for name, value in (env or {}).items()],
         "volumeMounts": [{"name": name, "mountPath": path} for name, path in (mounts or {}).items()],
     }
+    if env_from:
+        container["envFrom"] = [{"configMapRef": {"name": "settings"}}]
+        stack.add_object(
+            "ConfigMap", f"{stack.out('Deployment', 'metadata', 'namespace')}/settings", data=env_from
+        )
     volumes = [{"name": name, **source} for name, source in (volumes or {}).items()]
     for key, value in {"containers": [container], "volumes": volumes, **spec}.items():
         stack.set(*TEMPLATE, "spec", key, value)
@@ -43,6 +58,14 @@ def pod(make, env=None, volumes=None, mounts=None, account=None, annotations=Non
 
 
 BY_HAND = {"env": OWN, "volumes": {"own": token()}, "mounts": {"own": IRSA.folder}}
+CLIENT, TENANT = (aks().out("UserAssignedIdentity", each) for each in ("clientId", "tenantId"))
+OTHER = "11111111-2222-4333-8444-555555555555"
+WITHOUT_WEBHOOK = {
+    "labels": {f"{AZURE}use": "false"},
+    "volumes": {"own": token("api://AzureADTokenExchange")},
+    "mounts": {"own": "/own"},
+}
+OWN_FILE = {"AZURE_FEDERATED_TOKEN_FILE": "/own/token"}
 CASES = {
     "a space is part of a skipped name": ("works", irsa, {"annotations": {"skip-containers": "proxy, app"}}),
     "a skipped name in quotes": (SHADOWED, irsa, {"annotations": {"skip-containers": '"app"'}}),
@@ -113,11 +136,35 @@ CASES = {
     "an empty client id beside the container's": (
         "works",
         aks,
-        {
-            "account": {"client-id": ""},
-            "env": {"AZURE_CLIENT_ID": aks().out("UserAssignedIdentity", "clientId")},
-        },
+        {"account": {"client-id": ""}, "env": {"AZURE_CLIENT_ID": CLIENT}},
     ),
+    "or beside one from a ConfigMap": (
+        "works",
+        aks,
+        {"account": {"client-id": ""}, "env_from": {"AZURE_CLIENT_ID": CLIENT}},
+    ),
+    "the webhook's ids hide a ConfigMap's": (
+        "works",
+        aks,
+        {"env_from": {"AZURE_CLIENT_ID": OTHER, "AZURE_TENANT_ID": OTHER}},
+    ),
+    "an empty tenant": ("fails error:azure-tenant-mismatch", aks, {"account": {"tenant-id": ""}}),
+    "a wrong tenant that no container gets": (
+        "unknown warning:azure-tenant-mismatch",
+        aks,
+        {"account": {"tenant-id": OTHER}, "env": {"AZURE_TENANT_ID": TENANT}},
+    ),
+    "an empty tenant beside a ConfigMap's": (
+        "works",
+        aks,
+        {"account": {"tenant-id": ""}, "env_from": {"AZURE_TENANT_ID": TENANT}},
+    ),
+    "a lifetime that the webhook never reads": (
+        "unknown",
+        aks,
+        WITHOUT_WEBHOOK | {"env": OWN_FILE, "account": {AZURE_LIFETIME: "60"}},
+    ),
+    "a token file from a ConfigMap": ("unknown", aks, WITHOUT_WEBHOOK | {"env_from": OWN_FILE}),
     "Azure's proxy": ("works", aks, {"annotations": {"inject-proxy-sidecar": "true"}}),
     "Azure's proxy on the host's network": (
         "fails error:azure-over-limit",

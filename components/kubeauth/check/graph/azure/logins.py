@@ -24,6 +24,7 @@ from kubeauth.facts.azure.workload_identity import (
     AZURE_CREDENTIAL_LIMIT,
     AZURE_POD_LABEL,
     AZURE_SECRET_VARIABLES,
+    AZURE_TENANT_ANNOTATION,
 )
 
 
@@ -41,13 +42,30 @@ class Client(NamedTuple):
     has_secret: Answer
 
 
-def _client(graph: Graph, workload: Workload, container: Container) -> Client:
+def _client(graph: Graph, account: ServiceAccount, workload: Workload, container: Container) -> Client:
+    def own(name: str, annotation: str, *, has_default: bool) -> Value[str]:
+        """The webhook writes to `env`, which hides `envFrom`. It writes no empty value."""
+        annotated, in_env = account.annotations[annotation], container.variable(name)
+        is_written = has_default if isinstance(annotated, Absent) else not annotated.is_set().is_no
+        if is_written or not isinstance(in_env, Absent):
+            return in_env
+        found = variable(graph, workload, container, name)
+        # An empty annotation is an error only if nothing can stand in for it.
+        may_be_set = found.is_set.is_unknown and isinstance(annotated, Known)
+        return found.value if found.is_set.is_yes or may_be_set else in_env
+
     has_secret = any_of(variable(graph, workload, container, each).is_set for each in AZURE_SECRET_VARIABLES)
-    client_id = container.variable("AZURE_CLIENT_ID")
+    client_id = own("AZURE_CLIENT_ID", AZURE_CLIENT_ANNOTATION, has_default=False)
     # Beside a secret, the ids name a login that needs no federation.
     if has_secret.is_yes and not isinstance(client_id, Hidden):
         return Client(workload, ABSENT, ABSENT, has_secret)
-    return Client(workload, client_id, container.variable("AZURE_TENANT_ID"), has_secret)
+    tenant_id = own("AZURE_TENANT_ID", AZURE_TENANT_ANNOTATION, has_default=True)
+    return Client(workload, client_id, tenant_id, has_secret)
+
+
+def _undeclared_accounts(graph: Graph) -> set[ServiceAccount]:
+    """Of workloads. With a hidden name or namespace, one of them can be a declared one."""
+    return {each for each in map(graph.objects.account_of, graph.objects.workloads) if not each.is_declared}
 
 
 def _key(client_id: Value[str]) -> Hashable:
@@ -89,11 +107,11 @@ class AzureLogin(IdentityLogin):
             if not isinstance(use.identity, Absent) and _key(use.identity) not in ids:
                 ids[_key(use.identity)] = use.identity
                 pods = ((each, one) for each in self.workloads for one in each.containers)
-                clients[_key(use.identity)] += [_client(self.graph, *each) for each in pods]
+                clients[_key(use.identity)] += [_client(self.graph, self.account, *each) for each in pods]
         for workload in self.workloads:
             label = has_label(workload)
             for container in workload.all_containers if is_annotated or not label.is_no else ():
-                client = _client(self.graph, workload, container)
+                client = _client(self.graph, self.account, workload, container)
                 used = self.client_id if isinstance(client.client_id, Absent) else client.client_id
                 if isinstance(used, Known) or (isinstance(used, Hidden) and (is_annotated or label.is_yes)):
                     ids.setdefault(_key(used), used)
@@ -114,6 +132,15 @@ class AzureLogin(IdentityLogin):
             for each in self.workloads
             if not each.secret_mounts and (has_label(each).is_yes or not each.chart)
         ]
+
+    @property
+    def may_have_pods(self) -> bool:
+        """A pod can replace what the account's annotations say."""
+        account = self.account
+        return bool(self.workloads) or any(
+            not (each.name.equals(account.name) & each.namespace.equals(account.namespace)).is_no
+            for each in self.graph.part(_undeclared_accounts)
+        )
 
     @cached_property
     def trusted_by(self) -> FederatedCredential | None:

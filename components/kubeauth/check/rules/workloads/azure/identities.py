@@ -57,13 +57,15 @@ def identity_exists(login: AzureLogin) -> Answer:
     near = mistaken or next((each for each in trusting if each.client_id.equals(folded(given)).is_no), None)
     if is_guid and near is None:
         return unknown("it is only referred to; add the stack that declares it and its credentials")
+    # The webhook passes over an empty one, so a pod that is not seen may bring its own.
+    may_be_replaced = given.is_set().is_no and not login.clients and login.may_have_pods
     return NO.otherwise(
         CLIENT_ID,
         at=given,
         expected=f"the client id of {near.title}" if near else "a client id",
         actual=given.shown if mistaken or is_guid else "something that is not a GUID",
         also=[near.resource] if near else [],
-    ).certain_if(bool(mistaken) or not is_guid)
+    ).certain_if((bool(mistaken) or not is_guid) and not may_be_replaced)
 
 
 def is_its_tenant(login: AzureLogin, tenant: Value[str], *, quote: bool = True) -> Answer:

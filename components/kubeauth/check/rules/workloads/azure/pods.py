@@ -3,6 +3,7 @@
 from kubeauth.check.answers import NOT_NEEDED, YES, Answer, all_of, unknown, yes_if
 from kubeauth.check.findings import rule
 from kubeauth.check.graph.azure.logins import AzureLogin
+from kubeauth.check.graph.kubernetes.environment import variable
 from kubeauth.check.graph.kubernetes.files import token_source
 from kubeauth.check.model.kubernetes import Container, Workload
 from kubeauth.check.proofs import step
@@ -38,23 +39,47 @@ def _injected(login: AzureLogin) -> list[Workload]:
     return list(dict.fromkeys(each.workload for each in login.clients)) if login.needs_webhook else []
 
 
+def _may_name_its_token(login: AzureLogin, workload: Workload) -> bool:
+    """Most pods have an `envFrom` that is not known, so that counts only beside a projected token."""
+    sources = (source for volume in workload.volumes for source in volume["projected"]["sources"].each())
+    projects = any(not isinstance(each["serviceAccountToken"], Absent) for each in sources)
+    return any(
+        not isinstance(each.entry(_TOKEN_VARIABLE), Absent)
+        or (projects and not variable(login.graph, workload, each, _TOKEN_VARIABLE).is_set.is_no)
+        for each in workload.containers
+    )
+
+
 @step("tenant")
 def tenant_is_the_identitys(login: AzureLogin) -> Answer:
     annotated = login.account.annotations[AZURE_TENANT_ANNOTATION]
     own = [each for each in login.clients if not isinstance(each.tenant_id, Absent)]
     answers = [is_its_tenant(login, each.tenant_id).certain_if(each.has_secret.is_no) for each in own]
-    is_used = login.client_id.keys[-1:] == (login.annotation,) or len(own) < len(login.clients)
-    if is_used and not isinstance(annotated, Absent):
-        answers.append(is_its_tenant(login, annotated))
+    is_used = len(own) < len(login.clients)
+    # Where each container has its own, a wrong one is still there for the next pod. An empty one is meant.
+    is_left = login.client_id.keys[-1:] == (login.annotation,) and not (own and annotated.is_set().is_no)
+    if (is_used or is_left) and not isinstance(annotated, Absent):
+        answers.append(is_its_tenant(login, annotated).certain_if(is_used or not login.may_have_pods))
     return all_of(answers) if answers else NOT_NEEDED
 
 
 @step("token lifetime")
 def lifetime_is_accepted(login: AzureLogin) -> Answer:
-    usual = login.account.annotations[AZURE_EXPIRY_ANNOTATION]
-    used = [each.pod_annotations[AZURE_EXPIRY_ANNOTATION].or_else(usual) for each in _injected(login)]
-    given = [each for each in dict.fromkeys(used or [usual]) if not each.is_set().is_no]
-    return all_of(map(_is_lifetime, given)) if given else NOT_NEEDED
+    usual, workloads = login.account.annotations[AZURE_EXPIRY_ANNOTATION], _injected(login)
+    # Each lifetime, and whether the webhook surely reads it.
+    read = {} if workloads or usual.is_set().is_no else {usual: not login.may_have_pods}
+    for each in workloads:
+        asks, may_do_without = (
+            each.pod_labels[AZURE_POD_LABEL].equals("true"),
+            _may_name_its_token(login, each),
+        )
+        if not (asks.is_no and may_do_without):
+            seconds = each.pod_annotations[AZURE_EXPIRY_ANNOTATION].or_else(usual)
+            read[seconds] = read.get(seconds) or asks.is_yes or not may_do_without
+    answers = [
+        _is_lifetime(each).certain_if(is_read) for each, is_read in read.items() if not each.is_set().is_no
+    ]
+    return all_of(answers) if answers else NOT_NEEDED
 
 
 def _is_lifetime(seconds: Value[str]) -> Answer:
@@ -67,11 +92,11 @@ def _is_lifetime(seconds: Value[str]) -> Answer:
 @step("pod label", at=lambda login: next(iter(login.workloads), None))
 def pods_ask_for_the_token(login: AzureLogin) -> Answer:
     is_alone = all(each.pod_labels[AZURE_POD_LABEL].equals("true").is_no for each in login.workloads)
-    answers = [_asks(each, is_alone) for each in _injected(login)]
+    answers = [_asks(login, each, is_alone) for each in _injected(login)]
     return all_of(answers) if answers else NOT_NEEDED
 
 
-def _asks(workload: Workload, is_alone: bool) -> Answer:
+def _asks(login: AzureLogin, workload: Workload, is_alone: bool) -> Answer:
     skipped, label = workload.pod_annotations[AZURE_SKIP_ANNOTATION], workload.pod_labels[AZURE_POD_LABEL]
     has_one_left = (
         ~workload.skips(workload.containers, AZURE_SKIP_ANNOTATION, skipped_containers)
@@ -84,7 +109,7 @@ def _asks(workload: Workload, is_alone: bool) -> Answer:
         answer = answer.or_doubt(f"the labels of {workload.safe_title} are not all in the inputs")
     # The webhook leaves the variable alone. A pod that was read from a cluster has the webhook's own.
     own = [each for each in workload.containers if not isinstance(each.entry(_TOKEN_VARIABLE), Absent)]
-    if own and answer.is_no:
+    if answer.is_no and _may_name_its_token(login, workload):
         answer = unknown(f"{workload.safe_title} sets up its token itself, which is not checked")
     elif not answer.is_no:
         answer &= all_of(_has_its_token(workload, each) for each in own)
