@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,14 +17,17 @@ PLUGIN_VERSION = "4.25.0"
 _PROVIDER = "github.com/pulumi/pulumi-kubernetes/provider/v4"
 _PULUMI = "github.com/pulumi/pulumi"
 _YAML = "github.com/pulumi/pulumi-yaml"
+_EKS_WEBHOOK = "github.com/aws/amazon-eks-pod-identity-webhook"
+_AZURE_WEBHOOK = "github.com/Azure/azure-workload-identity"
 # Without optimising, compiling takes much less time, and the programs mostly wait.
 _COMPILER_FLAGS = "-gcflags=all=-N -l -dwarf=false"
-# The programs in `judges`, each with the files that it needs from other modules.
+# Each judge's module and package, and the files that it needs from other modules.
 JUDGES = {
-    "eks-webhook": [("github.com/aws/amazon-eks-pod-identity-webhook", "deploy/mutatingwebhook.yaml")],
-    "sdk-login": [],
-    "authenticator": [],
-    "external-dns": [],
+    "eks-webhook": ("judges", "./eks-webhook", [(_EKS_WEBHOOK, "deploy/mutatingwebhook.yaml")]),
+    "azure-webhook": ("azure-webhook", ".", [(_AZURE_WEBHOOK, "deploy/azure-wi-webhook.yaml")]),
+    "sdk-login": ("judges", "./sdk-login", []),
+    "authenticator": ("judges", "./authenticator", []),
+    "external-dns": ("judges", "./external-dns", []),
 }
 
 
@@ -61,7 +65,8 @@ def sdk_generator():
 
 
 def judge(name):
-    return _built(Path(__file__).parent / "judges", f"./{name}", name, beside=JUDGES[name])
+    module, package, beside = JUDGES[name]
+    return _built(Path(__file__).parent / module, package, name, beside=beside)
 
 
 def _built(module, package, name, stamp=None, beside=()):
@@ -86,6 +91,9 @@ def _go(module, *arguments):
     if not shutil.which("go"):
         raise BuildError(f"Building {module} needs Go, in the version that its go.mod names. Put go on PATH.")
     env = os.environ | {"CGO_ENABLED": "0", "GOWORK": "off"}
+    # Go fetches that version as a module. Where GOTOOLCHAIN is `local`, it would pass over the line.
+    if toolchain := re.search(r"^toolchain (\S+)", (module / "go.mod").read_text(), re.MULTILINE):
+        env["GOTOOLCHAIN"] = toolchain[1]
     done = subprocess.run(["go", *arguments], cwd=module, env=env, capture_output=True, text=True)
     if done.returncode:
         said = [line for line in done.stderr.splitlines() if not line.startswith("go: downloading")]

@@ -75,11 +75,11 @@ def generated(kind, seed):
     }
     sources = [
         {"emptyDir": {}},
-        *[projected(audience, path)] * 3,
-        projected("other", path),
-        projected(None, path),
-        projected(audience, "jwt"),
-        projected(irsa.AUDIENCE, "token"),
+        *[pods.projected(audience, path)] * 3,
+        pods.projected("other", path),
+        pods.projected(None, path),
+        pods.projected(audience, "jwt"),
+        pods.projected(irsa.AUDIENCE, "token"),
     ]
     volumes = some(0.2, **{volume: sources, "own": sources})
     pairs = [
@@ -115,11 +115,6 @@ def generated(kind, seed):
         "volumes": [{"name": name, **source} for name, source in volumes.items()],
     }
     return annotations, {"metadata": metadata, "spec": spec}
-
-
-def projected(audience, path):
-    token = {"path": path, **({"audience": audience} if audience else {})}
-    return {"projected": {"sources": [{"serviceAccountToken": token}]}}
 
 
 def checked(kind, annotations, template):

@@ -15,8 +15,9 @@ from werkzeug.serving import make_server
 
 from demo.clients import Clients
 from kubeauth.facts.aws import irsa
+from kubeauth.facts.azure.workload_identity import AZURE_POD_LABEL
 from kubeauth.sandbox import api_client
-from kubeauth.sandbox.layout import Layout
+from kubeauth.sandbox.layout import TENANT_ID, Layout
 from real import builds
 
 _CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
@@ -26,6 +27,11 @@ _ENDPOINTS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_STS", "AWS_EC2_METADATA_DISA
 
 def create(layout: Layout, plural, namespace, body):
     return api_client.request(layout, f"/api/v1/namespaces/{namespace}/{plural}", body)
+
+
+def projected(audience, path="token"):
+    token = {"path": path, **({"audience": audience} if audience else {})}
+    return {"projected": {"sources": [{"serviceAccountToken": token}]}}
 
 
 def admitted(layout: Layout, namespace, template):
@@ -59,7 +65,7 @@ def environment(layout: Layout, pod, container):
     variables = {}
     for source in container.get("envFrom", ()):
         path = f"/api/v1/namespaces/{namespace}/configmaps/{source['configMapRef']['name']}"
-        variables |= api_client.request(layout, path)["data"]
+        variables |= api_client.request(layout, path).get("data", {})
     variables |= {each["name"]: each.get("value", "") for each in container.get("env", ())}
     return {name: f"{root}{value}" if value.startswith("/") else value for name, value in variables.items()}
 
@@ -84,25 +90,40 @@ def serving(application):
 @contextmanager
 def eks_webhook(sandbox, dead_end, agent="", associations=()):
     """Registered by its project's own manifest. `associations` are namespaces and accounts."""
-    layout, program = sandbox.layout, builds.judge("eks-webhook")
+    program = builds.judge("eks-webhook")
     identities = [{"namespace": namespace, "serviceAccount": name} for namespace, name in associations]
-    flags = {
-        "kubeconfig": layout.kubeconfig,
-        "certificate": layout.pki("server.crt"),
-        "key": layout.pki("server.key"),
-        "agent": agent,
-        "associations": json.dumps({"identities": identities}),
-    }
-    command = [program, *(f"-{name}={value}" for name, value in flags.items())]
+    command = [program, f"-agent={agent}", f"-associations={json.dumps({'identities': identities})}"]
     manifest = yaml.safe_load(program.with_name("mutatingwebhook.yaml").read_text())
-    with registered(sandbox, dead_end, command, manifest, {irsa.ROLE_ANNOTATION: "arn"}, {}):
+    with _registered(sandbox, command, loopback_only(sandbox, dead_end), manifest):
         yield
 
 
 @contextmanager
-def registered(sandbox, dead_end, command, manifest, annotations, labels):
-    """Runs a webhook that prints its URL. An account's `annotations` and a pod's `labels` make it act."""
-    layout, env = sandbox.layout, loopback_only(sandbox, dead_end)
+def azure_webhook(sandbox, dead_end):
+    """Registered by its project's own manifest, and set up for a cloud whose Entra ID is the stand-in."""
+    layout, program = sandbox.layout, builds.judge("azure-webhook")
+    cloud = layout.folder / "tmp" / "azure-cloud.json"
+    cloud.write_text(json.dumps({"activeDirectoryEndpoint": layout.authority_host}))
+    env = loopback_only(sandbox, dead_end) | {
+        "AZURE_ENVIRONMENT": "AzureStackCloud",
+        "AZURE_ENVIRONMENT_FILEPATH": str(cloud),
+        "AZURE_TENANT_ID": TENANT_ID,
+    }
+    *_, manifest = yaml.safe_load_all(program.with_name("azure-wi-webhook.yaml").read_text())
+    with _registered(sandbox, [program], env, manifest):
+        yield
+
+
+@contextmanager
+def _registered(sandbox, command, env, manifest):
+    """Runs a webhook that prints its URL."""
+    layout = sandbox.layout
+    files = {
+        "kubeconfig": layout.kubeconfig,
+        "certificate": layout.pki("server.crt"),
+        "key": layout.pki("server.key"),
+    }
+    command = [*command, *(f"-{name}={file}" for name, file in files.items())]
     log = (layout.folder / "logs" / "webhook.log").open("w")
     with log, subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=log, text=True) as webhook:
         try:
@@ -110,19 +131,19 @@ def registered(sandbox, dead_end, command, manifest, annotations, labels):
             address = {"url": webhook.stdout.readline().strip(), "caBundle": authority}
             manifest["webhooks"][0] |= {"clientConfig": address, "failurePolicy": "Fail"}
             api_client.request(layout, _CONFIGURATIONS, manifest)
-            _wait_for_injection(layout, annotations, labels)
+            _wait_for_injection(layout)
             yield
         finally:
             Clients(sandbox.env).kubectl("delete", "mutatingwebhookconfigurations", "--all")
             webhook.terminate()
 
 
-def _wait_for_injection(layout, annotations, labels):
-    metadata = {"generateName": "probe-", "annotations": annotations}
+def _wait_for_injection(layout):
+    metadata = {"generateName": "probe-", "annotations": {irsa.ROLE_ANNOTATION: "arn"}}
     account = create(layout, "serviceaccounts", "default", {"metadata": metadata})["metadata"]["name"]
     spec = {"serviceAccountName": account, "containers": [{"name": "probe", "image": "probe"}]}
     for _ in range(300):
-        pod = admitted(layout, "default", {"metadata": {"labels": labels}, "spec": spec})
+        pod = admitted(layout, "default", {"metadata": {"labels": {AZURE_POD_LABEL: "true"}}, "spec": spec})
         if "env" in pod["spec"]["containers"][0]:
             return
         time.sleep(0.1)
