@@ -1,5 +1,6 @@
 """The kinds of Google's resources: how each is named, and which permissions are about it."""
 
+from functools import cache
 from typing import NamedTuple
 
 from kubeauth.facts.actions import covers
@@ -60,6 +61,7 @@ CONDITION_TYPES = {
 """The `resource.type` of a request, by the start of its permission."""
 
 
+@cache
 def is_about(permission: str, kind: str) -> bool:
     """Whether it is on such a resource or on its parts. To create or list such is on the parent."""
     if kind not in KINDS:

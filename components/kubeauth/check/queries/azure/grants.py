@@ -98,8 +98,9 @@ class Grants:
         return doubt
 
     def _holder(self, object_id: Value[str]) -> tuple[Subject, Answer]:
-        found = self._graph.part(Identities).by_principal_id(object_id)
-        if found and isinstance(object_id, Reference):
+        if isinstance(object_id, Reference) and (
+            found := self._graph.part(Identities).by_principal_id(object_id)
+        ):
             return subjects.of_identity(self._graph, found.item), found.answer
         return subjects.of_principal(self._graph, object_id), YES
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubeauth.check.graph import Graph
 from kubeauth.check.queries.azure.grants import Grant, Grants, Means, Permit
-from kubeauth.check.queries.azure.scopes import Scope, Scopes
+from kubeauth.check.queries.azure.scopes import Scope
 from kubeauth.check.queries.realms import Reason, Step
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.facts.actions import listed
@@ -28,12 +28,13 @@ FEDERATE = Power(
     "Microsoft.ManagedIdentity/userAssignedIdentities/federatedIdentityCredentials/write",
     "can add a federated credential to an identity there",
 )
+_ASSIGN = Power(
+    "Microsoft.Authorization/roleAssignments/write",
+    "can assign itself any role there",
+    (Permit(False, ("*",)), Permit(True, ("*",))),
+)
 _POWERS = (
-    Power(
-        "Microsoft.Authorization/roleAssignments/write",
-        "can assign itself any role there",
-        (Permit(False, ("*",)), Permit(True, ("*",))),
-    ),
+    _ASSIGN,
     FEDERATE,
     Power(
         "Microsoft.KeyVault/vaults/{,accessPolicies/}write",
@@ -52,7 +53,7 @@ class Powers:
     """Each power on each scope is a subject that paths lead through. Get it with `graph.part(Powers)`."""
 
     def __init__(self, graph: Graph):
-        self._scopes = graph.part(Scopes)
+        self._by_kind: dict[tuple[Permit, tuple[str, ...]], list[Power]] = {}
         self.users: dict[tuple[Power, Scope], Subject] = {}
         self.steps: list[Step] = []
         self.grants = list(graph.part(Grants).all)
@@ -60,13 +61,22 @@ class Powers:
         self.grants_of: dict[Subject, list[Grant]] = defaultdict(list)
         for grant in self.grants:  # it grows meanwhile
             self.grants_of[grant.subject].append(grant)
-            for power, actions in graph.part(_powers_in, grant.permit):
-                if any(grant.scope.may_have(each, is_data=False) for each in actions):
-                    reason = Reason(f"{grant.reason.text}, so it {power.text}", grant.reason.resource)
-                    reason = reason if grant.reason.text else Reason(power.text)
-                    self.steps.append(
-                        Step(grant.subject, self._user(power, grant.scope), reason, grant.answer)
-                    )
+            for power in self._powers_of(grant):
+                reason = Reason(f"{grant.reason.text}, so it {power.text}", grant.reason.resource)
+                reason = reason if grant.reason.text else Reason(power.text)
+                self.steps.append(Step(grant.subject, self._user(power, grant.scope), reason, grant.answer))
+
+    def _powers_of(self, grant: Grant) -> list[Power]:
+        """Whoever can assign roles needs no keys."""
+        permit, scope = grant.permit, grant.scope
+        if (permit, scope.type) not in self._by_kind:
+            found = [
+                power
+                for power, actions in _ACTIONS.items()
+                if not permit.is_data and any(permit.has(e) and scope.may_have(e, False) for e in actions)
+            ]
+            self._by_kind[permit, scope.type] = [e for e in found if _ASSIGN not in found or e.means != "key"]
+        return self._by_kind[permit, scope.type]
 
     def _user(self, power: Power, scope: Scope) -> Subject:
         if (power, scope) not in self.users:
@@ -74,8 +84,3 @@ class Powers:
             self.users[power, scope] = user
             self.grants += [Grant(user, scope, each, Reason(""), means=power.means) for each in power.gives]
         return self.users[power, scope]
-
-
-def _powers_in(_: Graph, permit: Permit) -> list[tuple[Power, list[str]]]:
-    found = ((power, list(filter(permit.has, actions))) for power, actions in _ACTIONS.items())
-    return [] if permit.is_data else [(power, actions) for power, actions in found if actions]

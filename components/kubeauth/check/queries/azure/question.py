@@ -52,7 +52,8 @@ class AzureQuestion:
 
     def holders(self) -> Iterator[Holder]:
         for grant in self._graph.part(Powers).grants:
-            yield Holder(grant.subject, self._answer(grant), [grant.reason])
+            if not (answer := self._answer(grant)).is_no:
+                yield Holder(grant.subject, answer, [grant.reason])
 
     def may_be_given_by(self, right: Right) -> bool:
         return isinstance(right, AzureRight) and not self._answer(right.grant).is_no

@@ -21,6 +21,15 @@ def of_identity(graph: Graph, identity: AzureIdentity) -> Subject:
 
 def of_principal(graph: Graph, object_id: Value[str]) -> Subject:
     """Of kind Unknown, where the id is hidden. `principals` has it only if a grant or a group names it."""
+    if not object_id.is_literal or (object_id.resource and object_id.resource.secrets):
+        return _of_principal(graph, object_id)
+    known = graph.part(_Index).by_literal
+    if object_id.spelled not in known:
+        known[object_id.spelled] = _of_principal(graph, object_id)
+    return known[object_id.spelled]
+
+
+def _of_principal(graph: Graph, object_id: Value[str]) -> Subject:
     object_id, index = folded(object_id), graph.part(_Index)
     if (found := graph.part(Identities).by_principal_id(object_id)) and found.answer.is_yes:
         return of_identity(graph, found.item)
@@ -66,6 +75,7 @@ def _named(graph: Graph) -> Iterator[Value[str]]:
 class _Index:
     def __init__(self, graph: Graph):
         self.groups = Table(graph.all(EntraGroup), lambda each: [each.object_id])
+        self.by_literal: dict[str, Subject] = {}
         self.others: dict[str, Subject] = {}
         for each in graph.all(AzureResource):
             for title, id in each.principals.items():

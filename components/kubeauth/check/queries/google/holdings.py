@@ -142,12 +142,16 @@ class Holdings:
         return name, [Permit(predefined_roles.most_of(role.spelled), name, doubt, limit=limit)]
 
     def _uses(self, holding: Holding) -> Iterator[Step]:
-        target = holding.target
+        """Of the powers that give the same, the first that is certain is enough."""
+        target, certain = holding.target, set[str]()
         for power in self._graph.part(_powers_in, holding.permit.permissions, target.kind):
+            if power.gives in certain:
+                continue
             allowed = (each for each in power.permissions if each in holding.permit.permissions)
             answer = any_of(holding.allows(self._graph, each, target) for each in allowed) & power.answer
             if answer.is_no:
                 continue
+            certain |= {power.gives} if answer.is_yes else set()
             text = power.text.format(
                 "it" if target.kind == gcp.SERVICE_ACCOUNT else "a service account there"
             )

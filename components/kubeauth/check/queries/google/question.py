@@ -1,7 +1,7 @@
 """Who has a permission of Google on a resource."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from kubeauth.check.answers import NO, YES, Answer, any_of, unknown
 from kubeauth.check.graph import Graph
@@ -11,7 +11,7 @@ from kubeauth.check.queries import cloud_names, cloud_questions
 from kubeauth.check.queries.google import targets
 from kubeauth.check.queries.google.holdings import Holding, Holdings, Permit
 from kubeauth.check.queries.google.rights import GoogleRight
-from kubeauth.check.queries.google.targets import CONTAINERS, Targets
+from kubeauth.check.queries.google.targets import CONTAINERS, Targets, key_of
 from kubeauth.check.queries.realms import Asked, Holder, Right
 from kubeauth.check.resources import InputError
 from kubeauth.check.values import ABSENT, Value
@@ -47,10 +47,12 @@ class GoogleQuestion:
                 "of its own kind, or about what holds it."
             )
         self._given: dict[Permit, list[tuple[str, Answer]]] = {}
+        self._placed: dict[Hashable, tuple[Answer, Answer]] = {}
 
     def holders(self) -> Iterator[Holder]:
         for each in self._graph.part(Holdings).all:
-            yield Holder(each.subject, self._answer(each), [each.reason])
+            if not (answer := self._answer(each)).is_no:
+                yield Holder(each.subject, answer, [each.reason])
 
     def may_be_given_by(self, right: Right) -> bool:
         return isinstance(right, GoogleRight) and not self._answer(right.holding).is_no
@@ -61,16 +63,24 @@ class GoogleQuestion:
         given, own, asked = self._given[holding.permit], holding.target, self._target
         if not given:
             return NO
-        is_above = self._targets.holds(own, asked) if asked else NO
-        is_inside = NO if is_above.is_yes else self._targets.holds(asked, own) if asked else YES
-        if not self._is_any_part:
-            is_inside = cloud_questions.in_part(is_inside, lambda: self._targets.shown(own))
-            is_inside = is_inside if is_above.is_no else is_inside & is_above
+        if (key := (key_of(own), own.name.is_literal or own.name.resource)) not in self._placed:
+            self._placed[key] = self._place_of(own)
+        is_above, is_inside = self._placed[key]
         return any_of(
             is_there & any_of(answer & holding.allows(self._graph, each, at) for each, answer in given)
             for is_there, at in ((is_above, asked or own), (is_inside, own))
             if not is_there.is_no
         )
+
+    def _place_of(self, own: Target) -> tuple[Answer, Answer]:
+        """Whether it is above what was asked about, and whether it is inside that."""
+        asked = self._target
+        is_above = self._targets.holds(own, asked) if asked else NO
+        is_inside = NO if is_above.is_yes else self._targets.holds(asked, own) if asked else YES
+        if not self._is_any_part:
+            is_inside = cloud_questions.in_part(is_inside, lambda: self._targets.shown(own))
+            is_inside = is_inside if is_above.is_no else is_inside & is_above
+        return is_above, is_inside
 
     def _permissions_in(self, permit: Permit) -> Iterator[tuple[str, Answer]]:
         """Those of the question that it gives."""
