@@ -2,7 +2,7 @@
 
 import pytest
 
-from asking import access_in, answers, who_can
+from asking import access_in, answers, asked, who_can
 from azure_ids import ACCOUNT, GROUP, ISSUER, OTHER_ISSUER, SUBSCRIPTION, VAULT
 from cloud_grants import Azure, gained, guid, rights
 from exports import secret
@@ -67,6 +67,12 @@ CASES = {
         Azure().assign("api", "Reader", FILES),
         {},
     ),
+    "a role of another service": (READ, Azure().assign("api", "Cognitive Services User", GROUP), {}),
+    "the keys that come with machines": (
+        READ,
+        Azure().assign("api", "Virtual Machine Contributor", GROUP),
+        {API: "yes, indirect"},
+    ),
     "Reader reads no data": (READ, Azure().assign("api", "Reader", GROUP), {}),
     "a role by its id": (
         READ,
@@ -83,13 +89,17 @@ CASES = {
     "a custom role": (READ, custom(dataActions=["microsoft.storage/*"]), YES),
     "its exception": (READ, custom(dataActions=["*"], notDataActions=["*/READ"]), {}),
     "a data action among actions": (READ, custom(actions=[f"{BLOBS}/read"]), {}),
-    "a new action": (f"Microsoft.Sql/servers/read! {GROUP}", custom(actions=["Microsoft.Sql/*"]), YES),
+    "a new action": (
+        f"Microsoft.Batch/batchAccounts/read! {GROUP}",
+        custom(actions=["Microsoft.Batch/*"]),
+        YES,
+    ),
     "a new one of either kind": (
-        f"Microsoft.Sql/servers/read! {GROUP}",
+        f"Microsoft.Batch/batchAccounts/read! {GROUP}",
         Azure().assign("api", "Reader", GROUP),
         MAYBE,
     ),
-    "a wildcard beyond the data": ("*/write *", custom(actions=["Microsoft.Sql/*"]), MAYBE),
+    "a wildcard beyond the data": ("*/write *", custom(actions=["Microsoft.Batch/*"]), MAYBE),
     "from a management group": (READ, in_management_group("top"), YES),
     "from another one": (READ, in_management_group("labs"), {}),
     "from an undeclared one": (READ, Azure().assign("api", READER, f"{GROUPS}/labs"), MAYBE),
@@ -164,9 +174,16 @@ def test_a_slip_in_the_question_is_an_error(question, advice):
         answers(access_in(Azure().vault(True)), question)
 
 
+@pytest.mark.parametrize(("name", "notes"), [("shop", 0), ("shpo", 1)])
+def test_a_resource_that_no_input_names_is_pointed_out(name, notes):
+    question = asked(SECRET.replace("vaults/shop", f"vaults/{name}"))
+    found = access_in(Azure().vault(True)).notes(question)
+    assert ["Did you mean vaults/shop in" in each for each in found] == [True] * notes
+
+
 def test_an_action_that_a_role_spells_exists():
-    access = access_in(custom(actions=["Microsoft.Sql/servers/read"]))
-    assert answers(access, f"Microsoft.Sql/servers/read {GROUP}") == YES
+    access = access_in(custom(actions=["Microsoft.Batch/batchAccounts/read"]))
+    assert answers(access, f"Microsoft.Batch/batchAccounts/read {GROUP}") == YES
 
 
 def test_the_same_access_in_another_form_is_no_gain():

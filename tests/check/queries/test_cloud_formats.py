@@ -328,6 +328,42 @@ def test_azure_in_terraform(tmp_path):
     assert rights_of(access, "AzureIdentity/api") == rights_of(access_in(export), "AzureIdentity/api") != []
 
 
+MORE_OF_AZURE = """
+data "azuread_user" "ann" { user_principal_name = "ann@example.com" }
+resource "azurerm_storage_container" "old" {
+  name                 = "old"
+  storage_account_name = azurerm_storage_account.it.name
+}
+resource "azurerm_storage_container" "site" {
+  name                  = "site"
+  storage_account_id    = azurerm_storage_account.it.id
+  container_access_type = "blob"
+}
+resource "azurerm_role_assignment" "more" {
+  for_each = {
+    ann   = data.azuread_user.ann.object_id
+    nodes = azurerm_kubernetes_cluster.it.kubelet_identity[0].object_id
+  }
+  principal_id         = each.value
+  role_definition_name = "Storage Blob Data Owner"
+  scope                = azurerm_storage_container.old.resource_manager_id
+}
+"""
+
+
+def test_azures_users_and_containers_in_terraform(tmp_path):
+    access = of_terraform(tmp_path, AZURE_SOURCE + MORE_OF_AZURE)
+    owners = dict.fromkeys(
+        ("AzurePrincipal/ann@example.com", "AzureIdentity/kubelet identity of prod"), "yes"
+    )
+    assert answers(access, f"{BLOBS}/delete old") == owners
+    assert answers(access, f"{BLOBS}/delete files") == {}
+    assert answers(access, f"{BLOBS}/delete shop/blobServices/default/containers/old") == owners
+    public = answers(access, f"{BLOBS}/read site")
+    assert public["Anyone/azure"] == public["AzurePrincipal/ann@example.com"] == "unknown"
+    assert "Anyone/azure" not in answers(access, f"{BLOBS}/read files")
+
+
 def test_google_in_terraform(tmp_path):
     access, api = of_terraform(tmp_path, GOOGLE_SOURCE), f"GoogleServiceAccount/{email('api')}"
     expected = {api: "yes", "ServiceAccount/shop/api": "yes, indirect"}

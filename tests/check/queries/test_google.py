@@ -228,6 +228,12 @@ def test_a_slip_in_the_question_is_an_error(question, advice):
         answers(access_in(reader()), question)
 
 
+@pytest.mark.parametrize(("name", "notes"), [("shop-files", 0), ("shop-fiels", 1)])
+def test_a_resource_that_no_input_names_is_pointed_out(name, notes):
+    found = access_in(Google()).notes(asked(f"storage.objects.get gs://{name}/a"))
+    assert ["Did you mean gs://shop-files?" in each for each in found] == [True] * notes
+
+
 def test_a_permission_that_a_role_spells_exists():
     assert answers(access_in(custom("run.jobs.run")), "run.jobs.run *") == YES
 

@@ -35,9 +35,14 @@ class AzureResource(Thing):
     is_type_made_up: bool
     """The mocks do not know what its id has between its resource group and its name."""
     principals: Mapping[str, Value[str]]
-    """The object ids of the identities that Azure makes for it, by what they are called."""
+    """The object ids of the identities that Azure makes for it, by what they are called.
+
+    A user has its own id here, under an empty name.
+    """
     takes_keys: Answer
     """No if only Entra's tokens give access to its data."""
+    is_public: Answer
+    """Whether it is a container that asks for anonymous reads."""
 
 
 @dataclass(eq=False)

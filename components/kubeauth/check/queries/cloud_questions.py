@@ -1,7 +1,8 @@
 """What questions about Azure and about Google have in common."""
 
 from collections.abc import Callable, Collection, Iterable
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
+from itertools import islice
 from typing import TypeVar
 
 from kubeauth.check.answers import Answer, unknown
@@ -11,7 +12,7 @@ from kubeauth.facts import actions, values
 T = TypeVar("T")
 AS_TYPED = "!"
 """After an action, it says that the action exists although kubeauth does not know it."""
-_MOST_SHOWN = 5
+_MOST_SHOWN, _MOST_COMPARED = 5, 500
 _ALIKE = 0.8  # any two of Azure's actions have much in common
 
 
@@ -48,6 +49,13 @@ def declared_as(typed: str, things: Iterable[tuple[T, Resource, str]], form: str
     near = values.nearest(typed, (each for _, resource, name in things for each in (name, resource.ref)))
     advice = f"Did you mean {near!r}? " if near else ""
     raise InputError(f"The inputs declare no resource {typed!r}. {advice}{form}")
+
+
+def unnamed(shown: str, others: Iterable[str]) -> list[str]:
+    """A slip in a name would otherwise look like a resource that few can use."""
+    near = get_close_matches(shown, list(islice(others, _MOST_COMPARED)), 1, 0.85)
+    advice = f" Did you mean {near[0]}?" if near else ""
+    return [f"No input names {shown}, so grants on it are not seen.{advice}"]
 
 
 def in_part(is_inside: Answer, shown: Callable[[], str]) -> Answer:

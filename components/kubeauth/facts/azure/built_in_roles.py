@@ -61,6 +61,9 @@ ACTIONS = _actions(
     "Network/virtualNetworks/{,subnets/}{read,write,delete,join/action} "
     "Network/{loadBalancers,networkSecurityGroups,publicIPAddresses,routeTables}/RWD "
     "Network/{dnsZones,privateDnsZones}/{read,write,delete,all/read,recordsets/read} "
+    "{App/containerApps,Cache/redis,Search/searchServices,Web/sites}/RWD Sql/servers/{,databases/}RWD "
+    "DBfor{MySQL,PostgreSQL}/flexibleServers/RWD OperationalInsights/workspaces/RWD "
+    "{CognitiveServices/accounts,DocumentDB/databaseAccounts}/{read,write,delete,listKeys/action} "
     "Network/dnsZones/{CAA,NS}/RWD"
     + _below("Network/{dnsZones,privateDnsZones}", "{" + _RECORDS + "}/RWD")
     + _below(_VAULT, "RWD accessPolicies/write deploy/action {keys,secrets}/{read,write}")
@@ -74,6 +77,8 @@ ACTIONS = _actions(
 )
 DATA_ACTIONS = _actions(
     "{EventHub,ServiceBus}/namespaces/messages/{send,receive}/action Insights/{Metrics,Telemetry}/Write "
+    "CognitiveServices/accounts/OpenAI/deployments/{chat/completions,completions,embeddings}/action "
+    "Dashboard/grafana/ActAsGrafana{Admin,Editor,Viewer}/action Search/searchServices/indexes/documents/RWD "
     "AppConfiguration/configurationStores/keyValues/RWD Monitor/accounts/data/metrics/read"
     + _below(_VAULT, "{certificates,keys,secrets}/{delete,backup/action,purge/action,recover/action}")
     + _below(_VAULT, "{certificates,keys,secrets}/{restore,update}/action")
@@ -114,6 +119,8 @@ _AKS_USER = f" {_AKS}/listClusterUserCredential/action"
 _ENTITIES = "ServiceBus/*/{queues,topics,topics/subscriptions}/read"
 _SECRETS = _VAULT + "/secrets/{getSecret,readMetadata}/action"
 _REPOSITORIES = _REGISTRY + "/repositories/{content,metadata}"
+_FILES, _GRAFANA = _STORAGE + "/fileServices/fileshares/files", "Dashboard/grafana/ActAsGrafana"
+_INDEXES, _OPENAI = "Search/searchServices/indexes", "CognitiveServices/accounts/OpenAI"
 _AKS_ROLE = "Azure Kubernetes Service"
 ROLES = {
     "8e3af657-a8ff-443c-a75c-2fe8c4bcb635": _role("Owner", "*"),
@@ -264,6 +271,81 @@ ROLES = {
     ),
     "516239f1-63e1-4d78-a4de-a74fb236a071": _role(
         "App Configuration Data Reader", data="AppConfiguration/configurationStores/*/read"
+    ),
+    "5ae67dd6-50cb-40e7-96ff-dc2bfa4b606b": _role(
+        "App Configuration Data Owner",
+        data="AppConfiguration/configurationStores/*/{read,write,delete,action}",
+    ),
+    "aba4ae5f-2193-4029-9191-0cb91df5e314": _role(
+        "Storage File Data SMB Share Reader", data=f"{_FILES}/read"
+    ),
+    "0c867c2a-1d8c-454a-a3db-ab2ea1bdc8bb": _role(
+        "Storage File Data SMB Share Contributor", data=f"{_FILES}/RWD"
+    ),
+    "b8eda974-7b85-4f76-af95-65846b26df6d": _role(
+        "Storage File Data Privileged Reader",
+        data=f"{_FILES}/read {_STORAGE}/fileServices/readFileBackupSemantics/action",
+    ),
+    "69566ab7-960f-475b-8e7c-b3118f30c6bd": _role(
+        "Storage File Data Privileged Contributor",
+        data=_below(_FILES, "RWD modifypermissions/action")
+        + _below(_STORAGE, "fileServices/{read,write}FileBackupSemantics/action"),
+    ),
+    "22926164-76b3-42b3-bc55-97df8dab3e41": _role("Grafana Admin", data=f"{_GRAFANA}Admin/action"),
+    "a79a5197-3a5c-4973-a920-486035ffd60f": _role("Grafana Editor", data=f"{_GRAFANA}Editor/action"),
+    "60921a7e-fef1-4a43-9b16-a26c52ad4769": _role("Grafana Viewer", data=f"{_GRAFANA}Viewer/action"),
+    "1407120a-92aa-4202-b7e9-c0e197c71c8f": _role(
+        "Search Index Data Reader", data=f"{_INDEXES}/documents/read"
+    ),
+    "8ebe5a00-799e-43f5-93ac-243d3dce84a7": _role(
+        "Search Index Data Contributor",
+        data=_INDEXES + "/{documents/*,contentSecurity/elevatedOperations/read}",
+    ),
+    "a97b65f3-24c7-4388-baec-2e87135dc908": _role(
+        "Cognitive Services User",
+        "CognitiveServices/{*/read,accounts/listkeys/action} ResourceHealth/availabilityStatuses/read "
+        "Support/* Insights/{alertRules,diagnosticSettings,logDefinitions,metricdefinitions,metrics}/read "
+        "Resources/{deployments/operations,subscriptions}/read "
+        "Resources/subscriptions/{operationresults,resourceGroups}/read",
+        "CognitiveServices/*",
+        but_data=_below(
+            "CognitiveServices/accounts",
+            "AIServices/agents/endpoints/UserIdentityImpersonation/action "
+            "{OpenAI/fine-tunes-deployments,AIServices/fine_tuning_deployments}/write",
+        ),
+    ),
+    "5e0bd9bd-7b93-4f28-af87-19fc36ad61bd": _role(
+        "Cognitive Services OpenAI User",
+        "CognitiveServices/*/read Authorization/role{Assignments,Definitions}/read",
+        _below(
+            _OPENAI,
+            "*/read {assistants,responses}/* engines/{completions,search,generate}/action "
+            "deployments/{audio,search,completions,realtime,embeddings}/action "
+            "deployments/{,extensions/}chat/completions/action "
+            "images/generations/action video/generations/*/{action,delete}",
+        ),
+        but_data=f"{_OPENAI}/stored-completions/read",
+    ),
+    "5bd9cd88-fe45-4216-938b-f97437e15450": _role(
+        "DocumentDB Account Contributor",
+        f"{_HEALTH} DocumentDb/databaseAccounts/* "
+        "Network/virtualNetworks/subnets/joinViaServiceEndpoint/action",
+    ),
+    "9980e02c-c2be-4d73-94e8-173b1dc7cf3c": _role(
+        "Virtual Machine Contributor",
+        _HEALTH
+        + " Compute/{availabilitySets,cloudServices,locations,virtualMachines,virtualMachineScaleSets}/* "
+        "Compute/disks/RWD Compute/hostgroups/{,hosts/}write {DevTestLab/schedules,SqlVirtualMachine}/* "
+        "SerialConsole/serialPorts/connect/action Storage/storageAccounts/{read,listKeys/action} "
+        "Network/{locations,networkInterfaces}/* Network/{loadBalancers,virtualNetworks}/read "
+        "Network/{applicationGateways/backendAddressPools,virtualNetworks/subnets}/join/action "
+        "Network/loadBalancers/{backendAddressPools,inboundNatPools,inboundNatRules,probes}/join/action "
+        "Network/{networkSecurityGroups,publicIPAddresses}/{read,join/action} RecoveryServices/locations/* "
+        + _below(
+            "RecoveryServices/Vaults",
+            "{,backupPolicies/}{read,write} usages/read backupFabrics/backupProtectionIntent/write "
+            "backupFabrics/protectionContainers/protectedItems/{*/read,read,write}",
+        ),
     ),
     "3913510d-42f4-4e42-8a64-420c390055eb": _role(
         "Monitoring Metrics Publisher",

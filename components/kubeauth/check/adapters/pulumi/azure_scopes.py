@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kubeauth.check.adapters.registry import adapts
-from kubeauth.check.answers import NO, Answer, all_of
+from kubeauth.check.answers import NO, Answer, all_of, any_of
 from kubeauth.check.inputs.declarations import Declaration
 from kubeauth.check.model import Thing
 from kubeauth.check.model.azure import AzureResource, InManagementGroup, RoleDefinition, folded, guid_of
@@ -42,8 +42,14 @@ _KEY_SWITCHES = (
 )
 _PRINCIPALS: dict[str, list[Keys]] = {
     "identity": [("identity", "principalId"), ("identity", 0, "principal_id")],
-    "kubelet identity": [("kubeletIdentity", "objectId"), ("identityProfile", "kubeletidentity", "objectId")],
+    "kubelet identity": [
+        ("kubeletIdentity", "objectId"),
+        ("kubeletIdentity", 0, "objectId"),
+        ("identityProfile", "kubeletidentity", "objectId"),
+    ],
 }
+_USER = "azuread:index/user:User"
+_PUBLIC_SWITCHES = ("publicAccess", "containerAccessType", "container_access_type")
 
 
 @adapts("azure-native:*", "azure:*", "azuread:*", "terraform:azurerm_*", "terraform:data.azurerm_*")
@@ -59,8 +65,13 @@ def resource(declared: Declaration) -> Iterator[Thing]:
         for keys in paths
         if keys[0] in declared.outputs and (found := declared.deployed.at(*keys)).is_definite
     }
-    is_scope, takes_keys = not declared.type.startswith("azuread:"), _takes_keys(declared)
-    yield AzureResource(declared, name, folded(id), scope, is_scope, is_made_up, principals, takes_keys)
+    if declared.type == _USER and (own := declared.computed("objectId")).is_definite:
+        principals = {"": folded(own)}
+    is_scope, switches = (
+        not declared.type.startswith("azuread:"),
+        (_takes_keys(declared), _is_public(declared)),
+    )
+    yield AzureResource(declared, name, folded(id), scope, is_scope, is_made_up, principals, *switches)
 
 
 @adapts("azure-native:authorization:RoleDefinition", "azure:authorization/roleDefinition:RoleDefinition")
@@ -98,13 +109,21 @@ def _takes_keys(declared: Declaration) -> Answer:
     return ~is_off & all_of(each.or_else(True).is_on() for each in switches)
 
 
+def _is_public(declared: Declaration) -> Answer:
+    levels = (folded(declared[key]) for key in _PUBLIC_SWITCHES if key in declared.inputs)
+    return any_of(each.is_one_of(("blob", "container")) for each in levels)
+
+
 def _name(declared: Declaration) -> Value[str]:
     if declared.type.startswith("azuread:"):
-        return declared["displayName"]
+        return declared["userPrincipalName"].or_else(declared["displayName"])
     return declared["name"].or_else(declared["resourceName"])
 
 
 def _scope(declared: Declaration, id: Value[str], name: Value[str]) -> Value[str]:
+    for key in declared.outputs.keys() & {"resourceManagerId", "resource_manager_id"}:
+        if (given := declared.computed(key)).is_definite:
+            return given
     if not (form := _SCOPES.get(declared.type)):
         return id
     own = {"group": id.map(lambda text: text.partition("/providers/")[0]), "name": name}

@@ -59,4 +59,5 @@ same(
     "azuread:index/applicationFederatedIdentityCredential:ApplicationFederatedIdentityCredential",
 )
 same("azuread_group data.azuread_group", "azuread:index/group:Group")
+same("azuread_user data.azuread_user", "azuread:index/user:User")
 same("azuread_group_member", "azuread:index/groupMember:GroupMember")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubeauth.check.graph import Graph
 from kubeauth.check.queries.azure import question, rights, steps, subjects
+from kubeauth.check.queries.azure.grants import Grants
 from kubeauth.check.queries.realms import Realm
 from kubeauth.facts.azure import built_in_roles
 
@@ -11,7 +12,7 @@ from kubeauth.facts.azure import built_in_roles
 def _limits(graph: Graph) -> Iterator[str]:
     if subjects.principals(graph):
         yield (
-            "Azure: deny assignments, roles that are only eligible, Entra's own roles and what is assigned "
+            "Azure: deny assignments, Privileged Identity Management, Entra's own roles and what is assigned "
             "or put in a group outside the inputs are not seen."
         )
         yield (
@@ -22,9 +23,13 @@ def _limits(graph: Graph) -> Iterator[str]:
 
 Realm(
     "azure",
-    subjects=lambda graph: [subject for subject, _ in subjects.principals(graph)],
+    subjects=lambda graph: [
+        *dict(subjects.principals(graph)),
+        *(e.subject for e in graph.part(Grants).public),
+    ],
     steps=steps.steps,
     rights=rights.rights,
     question=question.AzureQuestion,
+    notes=lambda graph, asked: question.AzureQuestion(graph, asked).notes(),
     limits=_limits,
 )

@@ -10,7 +10,15 @@ from kubeauth.check.graph import Graph
 from kubeauth.check.graph.azure.access import Vaults
 from kubeauth.check.graph.azure.identities import Identities
 from kubeauth.check.graph.links import Table
-from kubeauth.check.model.azure import AccessPolicy, RoleAssignment, RoleDefinition, Vault, folded, guid_of
+from kubeauth.check.model.azure import (
+    AccessPolicy,
+    AzureResource,
+    RoleAssignment,
+    RoleDefinition,
+    Vault,
+    folded,
+    guid_of,
+)
 from kubeauth.check.queries import cloud_names
 from kubeauth.check.queries.azure import subjects
 from kubeauth.check.queries.azure.scopes import Scope, Scopes
@@ -21,6 +29,7 @@ from kubeauth.facts import actions
 from kubeauth.facts.azure import azure_roles, built_in_roles
 
 VAULT = ("microsoft.keyvault", "vaults")
+_READ_BLOBS = "Microsoft.Storage/storageAccounts/blobServices/containers/blobs/read"
 _BY_NAME = {role.name.lower(): role for role in built_in_roles.ROLES.values()}
 _REPOSITORY_VERBS = {
     "Container Registry Repository Reader": ["read"],
@@ -66,6 +75,8 @@ class Grants:
         assignments = (each for each in graph.all(RoleAssignment) if each not in misassigned)
         self.all = [one for each in assignments for one in self._of_assignment(each)]
         self.all += [one for each in graph.all(AccessPolicy) for one in self._of_policy(each)]
+        self.public = [self._of_public(each) for each in graph.all(AzureResource) if not each.is_public.is_no]
+        self.all += self.public
         self._unnamed_vaults = [
             each for each in graph.all(Vault) if each.name.is_open and not each.resource.external
         ]
@@ -119,6 +130,12 @@ class Grants:
             for each in permits:
                 condition = "; ".join(filter(None, (narrowed, each.limit)))
                 yield Grant(subject, scope, each, reason, is_its & each.answer, condition)
+
+    def _of_public(self, container: AzureResource) -> Grant:
+        scope = self._scopes.of_resource(container)
+        reason = Reason(f"may read {self._scopes.shown(scope)} without logging in", container.resource)
+        doubt = unknown("that holds if its storage account allows anonymous access")
+        return Grant(subjects.ANYONE, scope, Permit(True, (_READ_BLOBS,)), reason, doubt)
 
     def _role(self, role: Value[str]) -> tuple[str, list[Permit]]:
         """Its name, and what it gives."""

@@ -55,6 +55,17 @@ class AzureQuestion:
             if not (answer := self._answer(grant)).is_no:
                 yield Holder(grant.subject, answer, [grant.reason])
 
+    def notes(self) -> list[str]:
+        whole = self._scope.up_to(8)
+        if not (whole.parts and whole.value.is_literal) or whole in self._scopes.declared:
+            return []
+        named = [*self._scopes.declared, *(each.scope for each in self._graph.part(Grants).all)]
+        near = dict.fromkeys(each.parts[: len(whole.parts)] for each in named if each.parts)
+        if whole.parts in near:
+            return []
+        others = (self._scopes.shown(EVERYTHING.with_parts(each)) for each in near)
+        return cloud_questions.unnamed(self._scopes.shown(whole), others)
+
     def may_be_given_by(self, right: Right) -> bool:
         return isinstance(right, AzureRight) and not self._answer(right.grant).is_no
 
@@ -72,7 +83,12 @@ class AzureQuestion:
             for each in declared
             if each.is_scope
         ]
-        return self._scopes.of_resource(cloud_questions.declared_as(typed, things, _FORM))
+        is_whole = any(typed in (resource.ref, resource.name) for _, resource, _ in things)
+        name, *part = [typed] if is_whole else typed.rsplit("/", typed.rpartition("::")[2].count("/"))
+        if len(part) % 2:
+            raise InputError(f"{typed!r} names no part of a resource. Write it like 'VAULT/secrets/NAME'.")
+        scope = self._scopes.of_resource(cloud_questions.declared_as(name, things, _FORM))
+        return scope.below(*map(str.lower, part)) if part else scope
 
     def _answer(self, grant: Grant) -> Answer:
         if grant.permit not in self._given:

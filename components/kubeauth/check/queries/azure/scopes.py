@@ -52,12 +52,12 @@ class Scope:
         return [*own[:2], ELSEWHERE if self.is_type_made_up else own[2]]
 
     def up_to(self, length: int) -> "Scope":
-        return self._with((self.parts or ())[:length])
+        return self.with_parts((self.parts or ())[:length])
 
     def below(self, *more: str) -> "Scope":
-        return self._with((*self.parts, *more)) if self.parts else self
+        return self.with_parts((*self.parts, *more)) if self.parts else self
 
-    def _with(self, parts: tuple[str, ...]) -> "Scope":
+    def with_parts(self, parts: tuple[str, ...]) -> "Scope":
         return Scope(parts, self.value.instead("/" + "/".join(parts)))
 
     def may_have(self, action: str, is_data: bool) -> bool:

@@ -15,6 +15,7 @@ from kubeauth.check.model.clusters import Place
 from kubeauth.check.placeholders import ANY_TEXT
 from kubeauth.check.queries import cloud_accounts, cloud_names
 from kubeauth.check.queries.azure import subjects
+from kubeauth.check.queries.azure.grants import Grants
 from kubeauth.check.queries.azure.powers import FEDERATE, Powers
 from kubeauth.check.queries.azure.scopes import Scope, Scopes
 from kubeauth.check.queries.kubernetes import subjects as kubernetes
@@ -33,7 +34,7 @@ _NO_CLUSTER = (
 
 def steps(graph: Graph) -> Iterator[Step]:
     found = [*graph.part(Powers).steps, *_by_new_credential(graph), *_memberships(graph), *_namesakes(graph)]
-    found += _federations(graph)
+    found += [*_federations(graph), *_to_anyone(graph)]
     yield from found
     yield from _onwards(graph, {each.target for each in found})
 
@@ -62,6 +63,13 @@ def _memberships(graph: Graph) -> Iterator[Step]:
         yield Step(member, group, reason, is_direct=True)
         if group.kind == "Unknown":
             yield Step(group, _ANY_GROUP, Reason(""), unknown(cloud_names.why_open(each.group)), True)
+
+
+def _to_anyone(graph: Graph) -> Iterator[Step]:
+    if graph.part(Grants).public:
+        accounts = (kubernetes.of_account(graph, each) for each in cloud_accounts.accounts(graph))
+        for each in (*dict(subjects.principals(graph)), *accounts):
+            yield Step(each, subjects.ANYONE, Reason(""), is_direct=True)
 
 
 def _namesakes(graph: Graph) -> Iterator[Step]:

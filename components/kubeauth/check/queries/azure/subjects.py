@@ -9,9 +9,11 @@ from kubeauth.check.model.access import EntraGroup, Membership
 from kubeauth.check.model.azure import AccessPolicy, AzureIdentity, AzureResource, RoleAssignment, folded
 from kubeauth.check.placeholders import MEANINGS
 from kubeauth.check.queries import cloud_names
-from kubeauth.check.queries.subjects import Subject
+from kubeauth.check.queries.subjects import Kind, Subject
 from kubeauth.check.resources import Resource
 from kubeauth.check.values import Value
+
+ANYONE = Subject("Anyone", "azure")
 
 
 def of_identity(graph: Graph, identity: AzureIdentity) -> Subject:
@@ -79,8 +81,9 @@ class _Index:
         self.others: dict[str, Subject] = {}
         for each in graph.all(AzureResource):
             for title, id in each.principals.items():
-                name = f"{title} of {_name(graph, each.resource)}"
-                subject = Subject("AzureIdentity", name, key=id.spelled, resource=each.resource)
+                name = " of ".join(filter(None, (title, _name(graph, each.resource))))
+                kind: Kind = "AzureIdentity" if title else "AzurePrincipal"
+                subject = Subject(kind, name, key=id.spelled, resource=each.resource)
                 self.others.setdefault(id.spelled, subject)
         for id in _named(graph):
             # The mocks make up the answer to a look-up, such as who deploys.

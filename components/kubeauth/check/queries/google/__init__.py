@@ -26,5 +26,6 @@ Realm(
     steps=steps.steps,
     rights=rights.rights,
     question=question.GoogleQuestion,
+    notes=lambda graph, asked: question.GoogleQuestion(graph, asked).notes(),
     limits=_limits,
 )

@@ -54,6 +54,18 @@ class GoogleQuestion:
             if not (answer := self._answer(each)).is_no:
                 yield Holder(each.subject, answer, [each.reason])
 
+    def notes(self) -> list[str]:
+        if self._target is None or self._target.resource:
+            return []
+        is_object = self._target.kind == OBJECT
+        whole = Target(gcp.BUCKET, self._target.within[0]) if is_object else self._target
+        named = [each.target for kind in (GoogleResource, Grant) for each in self._graph.all(kind)]
+        named += map(targets.of_account, self._graph.all(GoogleAccount))
+        alike = list({key_of(each): each for each in named if each.kind == whole.kind}.values())
+        if any(not self._targets.holds(each, whole).is_no for each in alike):
+            return []
+        return cloud_questions.unnamed(self._targets.shown(whole), map(self._targets.shown, alike))
+
     def may_be_given_by(self, right: Right) -> bool:
         return isinstance(right, GoogleRight) and not self._answer(right.holding).is_no
 

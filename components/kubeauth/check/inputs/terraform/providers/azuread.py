@@ -74,6 +74,11 @@ def read_group(instance: Instance) -> Attributes:
     return dict(found or {"object_id": given(instance, "object_id") or instance.later("read-objectid")})
 
 
+@computes("azuread_user", "data.azuread_user")
+def user(instance: Instance) -> Attributes:
+    return {"object_id": given(instance, "object_id") or instance.later("read-objectid")}
+
+
 @computes("data.azuread_client_config")
 def client_config(instance: Instance) -> Attributes:
     client_id = setting(instance, "client_id") or instance.of_provider("caller-client")

@@ -157,9 +157,12 @@ def _below(type: str, parent_key: str, collection: str) -> None:
 
     @computes(type, f"data.{type}")
     def part(instance: Instance) -> Attributes:
-        parent = given(instance, parent_key)
-        id = f"{parent}/{collection}/{_NAME(instance)}"
-        return {"id": id, "resource_manager_id": id} if parent else {}
+        rest = f"/{collection}/{_NAME(instance)}"
+        if parent := given(instance, parent_key):
+            return dict.fromkeys(("id", "resource_manager_id"), parent + rest)
+        name = given(instance, "storage_account_name")
+        account = name and instance.find("azurerm_storage_account", lambda other: _NAME(other) == name)
+        return {"resource_manager_id": account["id"] + rest} if account else {}
 
 
 _below("azurerm_storage_container", "storage_account_id", "blobServices/default/containers")
