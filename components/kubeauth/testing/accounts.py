@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from kubeauth.check.engine import Run
 from kubeauth.check.graph import Graph
 from kubeauth.check.model.aws import IamRole
-from kubeauth.check.model.kubernetes import ServiceAccount
+from kubeauth.check.queries import naming
 from kubeauth.check.queries.access import Access
 from kubeauth.check.queries.aws import subjects as aws
 from kubeauth.check.queries.kubernetes import subjects as kubernetes
 from kubeauth.check.queries.reach import Way
 from kubeauth.check.queries.realms import Asked
+from kubeauth.check.queries.subjects import Kind, Subject
 from kubeauth.check.reports import access as reports
 from kubeauth.check.reports import access_text
 from kubeauth.check.reports.graph import tree
@@ -40,18 +41,18 @@ class Account:
     """A Kubernetes service account. Its answers are those of `kubeauth who-can`, by any path."""
 
     def __init__(self, run: Run, report: Report, name: str, tell: Callable[[str], None]):
-        self._graph, self._tell, account = run.graph, tell, _account_named(run.graph, name)
-        self._title, self._subject = account.safe_title, kubernetes.of_account(run.graph, account)
-        self._logins = [each for each in report.logins if each.resource is account.resource]
+        self._graph, self._tell, self._subject = run.graph, tell, _account_named(run.graph, name)
+        self._title = f"{self._subject.namespace}/{self._subject.name}"
+        self._logins = [each for each in report.logins if each.resource is self._subject.resource]
 
     def can_assume(self, role: str) -> Answer:
-        """Whether it can get the AWS role with this Pulumi name, name, ARN or URN.
+        """Whether it can get the role, Azure identity or Google account with this name, ARN, address or URN.
 
         That includes a role which trusts it although no annotation names that role.
         """
         wanted = _role_named(self._graph, role)
-        ways = self._graph.part(Access).who_can_become([aws.of_identity(self._graph, wanted)])
-        return self._answer(f"can {self._title} assume {wanted.title}?", ways)
+        ways = self._graph.part(Access).who_can_become([wanted])
+        return self._answer(f"can {self._title} assume {wanted.name}?", ways)
 
     def may(
         self, action: str, resource: str, context: Mapping[str, str | Sequence[str]] | None = None
@@ -76,23 +77,33 @@ class Account:
         return Answer(known, explanation)
 
 
-def _account_named(graph: Graph, name: str) -> ServiceAccount:
+def _account_named(graph: Graph, name: str) -> Subject:
+    """A declared one, or else one that only a trust or a binding names."""
     declared = graph.objects.accounts
     found = [each for each in declared if name in (each.title, each.resource.ref)]
+    if not found and (other := _only(graph, ["ServiceAccount"], name)):
+        return other
     if len(found) != 1:
         listed = "".join(f"\n  {each.safe_title}  {each.resource.ref}" for each in found or declared)
         raise LookupError(f"expected one service account {name!r}, found {len(found)} among:{listed}")
-    return found[0]
+    return kubernetes.of_account(graph, found[0])
 
 
-def _role_named(graph: Graph, name: str) -> IamRole:
+def _role_named(graph: Graph, name: str) -> Subject:
     declared = graph.all(IamRole)
     found = [
         each
         for each in declared
         if name in (each.resource.name, each.name.spelled, each.spelled_arn, each.resource.ref)
     ]
+    if not found and (other := _only(graph, ["AwsRole", "AzureIdentity", "GoogleServiceAccount"], name)):
+        return other
     if len(found) != 1:
         listed = "".join(f"\n  {each.resource.ref}" for each in found or declared)
         raise LookupError(f"expected one role {name!r}, found {len(found)} among:{listed}")
-    return found[0]
+    return aws.of_identity(graph, found[0])
+
+
+def _only(graph: Graph, kinds: Sequence[Kind], name: str) -> Subject | None:
+    found = naming.matching((each for each in graph.part(Access).subjects if each.kind in kinds), name)
+    return found[0] if len(found) == 1 else None

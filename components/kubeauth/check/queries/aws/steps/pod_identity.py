@@ -47,6 +47,10 @@ def steps(graph: Graph) -> Iterator[Step]:
         if answer.is_yes and (login.is_guess or not login.final_link):
             answer = unknown(f"which role {association.resource.name} gives to which account is not known")
         yield _step(account, role, association, answer)
+        if login.role_link and login.role_link is not login.final_link:
+            # EKS assumes the first role for the pod, which gets none of that role's rights.
+            first = variant(principals.of(login.role), "on the way")
+            yield _step(account, first, association, answer)
         for other, _ in login.repeats:
             doubt = unknown("the account has several associations, of which EKS takes only one")
             yield _step(account, principals.outside(_final_arn(other)), other, doubt)
