@@ -52,13 +52,15 @@ class Account:
         """
         wanted = _role_named(self._graph, role)
         ways = self._graph.part(Access).who_can_become([wanted])
-        return self._answer(f"can {self._title} assume {wanted.name}?", ways)
+        title = f"role {wanted.name}" if wanted.kind == "AwsRole" else wanted.name
+        return self._answer(f"can {self._title} assume {title}?", ways)
 
     def may(
         self, action: str, resource: str, context: Mapping[str, str | Sequence[str]] | None = None
     ) -> Answer:
         """Whether it can do this in AWS, Azure or Google Cloud. `context` gives AWS's condition keys."""
-        ways = self._graph.part(Access).who_can(Asked.of(action, resource, context=context))
+        access, asked = self._graph.part(Access), Asked.of(action, resource, context=context)
+        ways = reports.discreetly(access, lambda: access.who_can(asked))
         return self._answer(f"may {self._title} call {action} on {resource}?", ways)
 
     def _answer(self, question: str, ways: Iterable[Way]) -> Answer:
@@ -105,5 +107,7 @@ def _role_named(graph: Graph, name: str) -> Subject:
 
 
 def _only(graph: Graph, kinds: Sequence[Kind], name: str) -> Subject | None:
-    found = naming.matching((each for each in graph.part(Access).subjects if each.kind in kinds), name)
+    access = graph.part(Access)
+    subjects = [each for each in access.subjects if each.kind in kinds]
+    found = reports.discreetly(access, lambda: naming.matching(subjects, name))
     return found[0] if len(found) == 1 else None

@@ -49,7 +49,7 @@ class Subjects:
         __tracebackhide__ = True
         found = [
             (each.expected, each.subject.title, each.way and reports.entry(each.way))
-            for each in breaches(self._access, expectation)
+            for each in reports.discreetly(self._access, lambda: breaches(self._access, expectation))
         ]
         blocks: dict[str, list[str]] = defaultdict(list)
         for expected, title, entry in reports.fit_to_print(self._access.graph.model.sources, found):

@@ -1,12 +1,18 @@
 """`may` and `can_assume`, as a policy test asks them."""
 
+import traceback
+
 import pytest
 
 from aws_estates import AWAY, DATA, PODS, Estate, allow, arn, to, token, trusting
 from azure_ids import VAULT
 from cloud_grants import Azure
+from kubeauth.check.queries.access import Access
+from kubeauth.check.reports.access import what_can
 from kubeauth.check.resources import InputError
 from kubeauth.testing import check
+from support import CANARY
+from terraform_files import write
 
 GET, REPORT = "s3:GetObject", f"{DATA}/1"
 READ, ASSUME = allow(GET, f"{DATA}/*"), ["sts:AssumeRole", "sts:TagSession"]
@@ -58,3 +64,49 @@ def test_an_azure_identity_counts(account):
     assert [bool(pod.can_assume(each)) for each in ("api", "AzureIdentity/ops")] == [True, False]
     with pytest.raises(LookupError, match="apl"):
         pod.can_assume("apl")
+
+
+SOURCE = f"""
+variable "hush" {{
+  sensitive = true
+  default   = "{CANARY}"
+}}
+resource "aws_s3_bucket" "data" {{ bucket = var.hush }}
+resource "aws_iam_role_policy_attachment" "far" {{
+  role       = var.hush
+  policy_arn = "arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess"
+}}
+resource "aws_lambda_permission" "far" {{
+  function_name = "job"
+  action        = "lambda:InvokeFunction"
+  principal     = "arn:aws:iam::{AWAY}:role/far-${{var.hush}}"
+}}
+resource "kubernetes_service_account" "api" {{
+  metadata {{
+    name      = "api"
+    namespace = "shop"
+  }}
+}}
+"""
+EXPECTATION = f'[[expect]]\nwho_can = "{GET} {CANARY[:-1]}"\nonly = []\n'
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda folder: check(folder).account("shop/api").may(GET, CANARY[:-1]),
+        lambda folder: check(folder).who_can(GET, CANARY[:-1]),
+        lambda folder: check(folder).who_can(GET, "*").assert_always("AwsRole/nobody"),
+        lambda folder: what_can(check(folder)._run.graph.part(Access), "AwsRole/nobody"),
+        lambda folder: check(write(folder, {"kubeauth.toml": EXPECTATION})),
+    ],
+)
+def test_a_suggestion_shows_no_secret(tmp_path, slip):
+    with pytest.raises(InputError, match=r"\[secret\]") as raised:
+        slip(write(tmp_path, SOURCE))
+    assert CANARY not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_reason_speaks_of_terraform(tmp_path):
+    reasons = [each["reason"] for each in check(write(tmp_path, SOURCE)).who_can(GET, "*").subjects]
+    assert any(each.endswith("add the root that declares it") for each in reasons)

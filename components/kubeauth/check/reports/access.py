@@ -11,8 +11,8 @@ from kubeauth.check.queries.access import Access, Held
 from kubeauth.check.queries.reach import Way
 from kubeauth.check.queries.realms import Asked, Reason, Right
 from kubeauth.check.queries.subjects import Subject
-from kubeauth.check.reports import coverage
-from kubeauth.check.resources import Source
+from kubeauth.check.reports import coverage, wording
+from kubeauth.check.resources import InputError, Source
 from kubeauth.check.secrecy import scrubber
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ _BROAD, _MOST_BROAD = 50, 8
 
 
 def who_can(access: Access, asked: Asked) -> Document:
-    subjects = [entry(each) for each in access.who_can(asked)]
+    subjects = [entry(each) for each in discreetly(access, lambda: access.who_can(asked))]
     return _whole(access, question=asked.shown, subjects=subjects, notes=access.notes(asked))
 
 
@@ -31,7 +31,17 @@ def what_can(access: Access, name: str) -> Document:
         can = [held_entry(each) for each in _telling(access.what_can(subject))]
         return _subject(subject) | {"can": can, "becomes": becomes}
 
-    return _whole(access, subjects=[of(each) for each in naming.named(access.subjects, name)])
+    subjects = discreetly(access, lambda: naming.named(access.subjects, name))
+    return _whole(access, subjects=[of(each) for each in subjects])
+
+
+def discreetly(access: Access, ask: Callable[[], T]) -> T:
+    """The error for a slip suggests names from the inputs, and one of those may be a secret."""
+    try:
+        return ask()
+    except InputError as error:
+        message = fit_to_print(access.graph.model.sources, str(error))
+    raise InputError(message)  # out here, so that it does not carry the first one along
 
 
 def entry(way: Way) -> Document:
@@ -73,9 +83,19 @@ def _mapped(plain: Any, change: Callable[[str], object]) -> Any:
 def _whole(access: Access, **parts: object) -> Document:
     sources = access.graph.model.sources
     inputs = [each._asdict() for each in coverage.of(sources)]
+    if wording.is_all_terraform(sources):
+        parts = _for_terraform(parts)
     return fit_to_print(
         sources, {**parts, "unread": unread(sources), "limits": access.limits, "inputs": inputs}
     )
+
+
+def _for_terraform(plain: Any, key: str = "") -> Any:
+    if isinstance(plain, dict):
+        return {name: _for_terraform(each, name) for name, each in plain.items()}
+    if isinstance(plain, list):
+        return [_for_terraform(each) for each in plain]
+    return wording.for_terraform(plain) if plain and key == "reason" else plain
 
 
 def _subject(subject: Subject) -> Document:

@@ -47,8 +47,9 @@ class Stated(NamedTuple):
         sources, expectation = graph.model.sources, self.expectation
         if self.input and not self._is_read(self.input, sources):
             return
+        access = graph.part(Access)
         try:
-            found = breaches(graph.part(Access), expectation)
+            found = reports.discreetly(access, lambda: breaches(access, expectation))
         except InputError as error:
             raise InputError(f"Expectation {self.number} in {self.file}: {error}") from None
         for each in found:

@@ -1,14 +1,14 @@
 """Rules speak of Pulumi's things. This is what someone who writes Terraform reads instead."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from kubeauth.check.engine import Followed
 from kubeauth.check.findings import Fault
 from kubeauth.check.proofs import UNREACHED
-from kubeauth.check.resources import Resource
+from kubeauth.check.resources import Resource, Source
 
 _PLAN = "a plan or the state (`terraform show -json`)"
 _PHRASES = {
@@ -109,12 +109,18 @@ def for_manifests(text: str) -> str:
     return re.sub(r"\b(add (?:the|its|its own)) stack\b", r"\1 root", re.sub(_OFFER, "", text))
 
 
+def is_all_terraform(sources: Sequence[Source]) -> bool:
+    """But for manifests."""
+    others = [each for each in sources if not each.format.startswith("terra")]
+    return len(others) < len(sources) and not any(each.kind in _PULUMI for each in others)
+
+
 def reworded(run: Followed) -> Followed:
     """What is of neither tool, such as a manifest, goes with Terraform unless Pulumi is among the inputs."""
     terraform = {each for each in run.sources if each.format.startswith("terra")}
     if not terraform and any(each.kind != "manifests" for each in run.sources):
         return run
-    has_pulumi = any(each.kind in _PULUMI and each not in terraform for each in run.sources)
+    has_pulumi = not is_all_terraform(run.sources)
 
     def wording(resource: Resource | None) -> Callable[[str], str]:
         if not terraform:

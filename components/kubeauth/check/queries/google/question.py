@@ -59,7 +59,8 @@ class GoogleQuestion:
             return []
         is_object = self._target.kind == OBJECT
         whole = Target(gcp.BUCKET, self._target.within[0]) if is_object else self._target
-        named = [each.target for kind in (GoogleResource, Grant) for each in self._graph.all(kind)]
+        named = [each.target for each in self._graph.all(GoogleResource)]
+        named += (each.target for each in self._graph.all(Grant))
         named += map(targets.of_account, self._graph.all(GoogleAccount))
         alike = list({key_of(each): each for each in named if each.kind == whole.kind}.values())
         if any(not self._targets.holds(each, whole).is_no for each in alike):
