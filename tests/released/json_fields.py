@@ -9,6 +9,7 @@ from demo.clients import Clients
 HERE = Path(__file__).parent
 # With a finding, a waived one and a login, so that no list is empty.
 MANIFEST, WAIVERS = HERE / "manifest.yaml", HERE / "waivers" / "1.toml"
+ACCESS = HERE.parents[1] / "demo" / "access"
 ARGUMENTS = {
     "kubeauth check": [str(MANIFEST), f"--waivers={WAIVERS}"],
     "kubeauth diff": [".", str(MANIFEST)],  # from an empty folder
@@ -17,6 +18,8 @@ ARGUMENTS = {
     "kubeauth doctor kubeconfig": [],
     "kubeauth doctor tokens": [],
     "kubeauth keys": ["--etcd={etcd}"],
+    "kubeauth what-can": ["AwsRole/deploy", str(ACCESS)],
+    "kubeauth who-can": ["s3:GetObject", "arn:aws:s3:::payments/*", str(ACCESS)],
 }
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 

@@ -117,3 +117,10 @@ def test_a_chart_outside_the_repository_is_not_read(check, tmp_path):
 @pytest.mark.parametrize(("name", "verdict"), [('"api"', "works"), ('"web"', "fails"), ('""', "unknown")])
 def test_a_remote_chart_is_taken_to_be_conventional(check, name, verdict):
     assert check(*REMOTE, *setting("serviceAccount.name", name)).irsa == [verdict]
+
+
+def test_a_remote_charts_values_can_keep_its_pods_from_the_webhook(check):
+    label = r"podLabels.eks\\.amazonaws\\.com/skip-pod-identity-webhook"
+    done = check(*REMOTE, *setting("serviceAccount.name", '"api"'), *setting(label, '"yes"'))
+    assert done.irsa == ["unknown"]
+    assert "irsa-shadowed" in json.dumps(done.findings)

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from kubeauth.check import adapters
 from kubeauth.check.adapters.terraform.names import TABLE, Names, camel
 from kubeauth.check.inputs.terraform.providers import is_worth_declaring
 
 PACKAGES = {"azure-native": "pulumi_azure_native", "time": "pulumiverse_time"}
 NOT_INSTALLED = ("azuread", "github", "vault")
+FOLDERS = {"index": "", "lambda": "lambda_"}
+adapters._load_all()  # fills the table
 
 
 @cache
@@ -36,7 +39,8 @@ def resource_class(token: str) -> tuple[Path, str]:
     if package == "pulumi":
         package, module, name = name, "index", "Provider"
     spec = find_spec(PACKAGES.get(package, f"pulumi_{package}"))
-    folder = Path(spec.origin).parent / module.partition("/")[0].replace("index", "")
+    service = module.partition("/")[0]
+    folder = Path(spec.origin).parent / FOLDERS.get(service, service)
     wanted = f"{name.lower()}.py"
     [file] = [each for each in folder.glob("*.py") if each.name.replace("_", "") == wanted]
     assert package == token.split(":")[2] or f"{token!r}," in text_of(file)

@@ -15,6 +15,7 @@ from kubeauth.check.model.kubernetes import (
 from kubeauth.check.placeholders import doubt_of_references
 from kubeauth.check.resources import Resource
 from kubeauth.check.values import ABSENT, ELSEWHERE, Hidden, Known, Value, merged
+from kubeauth.facts.addons.aws import eks_webhook
 from kubeauth.facts.addons.charts import CHARTS, FULL_NAME, Block, Chart
 from kubeauth.facts.azure import workload_identity
 
@@ -102,7 +103,8 @@ class Installation:
         if not (self.is_conventional and is_named) or account["create"].spelled == "false":
             return []
         # Its pods may get their labels from other values.
-        has_label = self.values["podLabels"][workload_identity.AZURE_POD_LABEL].is_set().is_yes
+        telling = (workload_identity.AZURE_POD_LABEL, eks_webhook.SKIP_LABEL)
+        has_label = any(self.values["podLabels"][each].is_set().is_yes for each in telling)
         return [Block(pod_labels=("podLabels",) if has_label else None)]
 
     def _account_name(self, release: Release, block: Block) -> Value[str]:

@@ -49,7 +49,8 @@ def webhook_serves(workload: Workload, account: ServiceAccount, injection: Injec
 
 def _is_not_skipped(workload: Workload) -> Answer:
     label, listing = workload.pod_labels[eks_webhook.SKIP_LABEL], irsa.SKIP_ANNOTATION
-    if isinstance(label, Hidden):
+    # A chart may add labels that its values do not show, but none opts out of the webhook by itself.
+    if isinstance(label, Hidden) and workload.chart is None:
         return label.doubt
     if isinstance(label, Known):
         fix = "Remove the label. Even with the value false, it keeps the pod from the webhook."
