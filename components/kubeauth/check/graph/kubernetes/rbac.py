@@ -167,7 +167,7 @@ def policy_of_missing_role(binding: KubeObject) -> Policy:
 
 
 def _roles(graph: Graph, place: Place) -> Roles:
-    return Roles(each for each in graph.objects.of_kind("ClusterRole") if each.place.may_be(place))
+    return Roles(graph, (each for each in graph.objects.of_kind("ClusterRole") if each.place.may_be(place)))
 
 
 class Bindings:

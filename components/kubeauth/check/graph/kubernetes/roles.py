@@ -1,11 +1,12 @@
 """A cluster's roles, declared and built in, with the rules that aggregation gives them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from kubeauth.check.answers import NO, YES, Answer, all_of, any_of, unknown
+from kubeauth.check.graph import Graph
 from kubeauth.check.graph.kubernetes.rbac_rules import Policy, Rule
 from kubeauth.check.model.kubernetes import KubeObject
 from kubeauth.check.values import ABSENT, Hidden, Known, Value
@@ -62,10 +63,10 @@ def _default_rules(default: Value[Any]) -> list[Rule]:
 
 
 class Roles:
-    def __init__(self, cluster_roles: Iterable[KubeObject]):
+    def __init__(self, graph: Graph, cluster_roles: Iterable[KubeObject]):
         self._cluster_roles = cluster_roles
         self._policy, self._selected = cache(self._policy_of), cache(self._select)
-        self._own_rules = cache(_own_rules)
+        self._own_rules = graph.part(_rules_by_role)
 
     def declared(self, role: KubeObject) -> Policy:
         return self._policy(_with_default(role))
@@ -75,6 +76,8 @@ class Roles:
         return None if default is ABSENT else self._policy(_Role(None, default))
 
     def _policy_of(self, role: _Role) -> Policy:
+        if not role.selectors:
+            return Policy(self._own_rules(role))
         reached, pending = {role: YES}, [role]
         while pending:
             holder = pending.pop()
@@ -129,6 +132,11 @@ class Roles:
 def _with_default(role: KubeObject) -> _Role:
     default = _default(role.kind, role.namespace.spelled, role.name.spelled)
     return _Role(role, default if default is ABSENT or is_restored(role) else ABSENT)
+
+
+def _rules_by_role(graph: Graph) -> Callable[[_Role], list[Rule]]:
+    """The check and the queries read each role once between them."""
+    return cache(_own_rules)
 
 
 def _own_rules(role: _Role) -> list[Rule]:

@@ -72,7 +72,9 @@ class Grants:
             for role in home.of_kind(*rbac.ROLES):
                 if (key := (role.kind, role.namespace.spelled, role.name.spelled)) not in here:
                     self.roles[key].append((role, answer))
-        self._roles = Roles(each for key, found in self.roles.items() if not key[1] for each, _ in found)
+        self._roles = Roles(
+            graph, (each for key, found in self.roles.items() if not key[1] for each, _ in found)
+        )
         self._bindings: dict[Subject, list[KubeObject]] = defaultdict(list)
         self.claimed: dict[tuple[KubeObject, object], Subject] = {}
         """The subjects of bindings that refer to a cloud's principal, by their keys."""

@@ -15,7 +15,6 @@ from kubeauth.check.queries import cloud_names
 from kubeauth.check.queries.kubernetes import requests, spelling, subjects
 from kubeauth.check.queries.kubernetes.evaluation import Evaluation
 from kubeauth.check.queries.kubernetes.grants import Grant, Opaque
-from kubeauth.check.queries.kubernetes.spelling import CLUSTER
 from kubeauth.check.queries.realms import Reason, Right
 from kubeauth.check.queries.subjects import Subject
 from kubeauth.check.values import Known
@@ -123,31 +122,36 @@ class _Part(NamedTuple):
     verbs: tuple[str, ...]
     answer: Answer
     rule: Rule
+    shown: str
+    is_placeless: bool
 
 
 def rights(graph: Graph, subject: Subject) -> Iterator[KubeRight]:
     for site, grant in graph.part(Evaluation).grants.get(subject, ()):
-        scope = subjects.label(graph, "Namespace", Known(grant.scope))
-        where = subjects.shown_scope(graph, grant.scope)
-        for target, verbs, answer, rule in graph.part(_parts, grant.policy, grant.scope == CLUSTER):
-            type = graph.part(requests.Types).known.get((target.group, target.type.partition("/")[0]))
-            is_placeless = target.type.startswith("/") or (type and not type.is_namespaced and not scope)
+        scope, where = graph.part(_scope, grant.scope)
+        limit = f"limited by {grant.what}" if isinstance(grant.policy, Opaque) else ""
+        paths: dict[object, list[Reason]] = {}
+        for target, verbs, answer, rule, shown, is_placeless in graph.part(_parts, grant.policy, not scope):
+            if rule.source not in paths:
+                paths[rule.source] = path(graph, grant, rule)
             yield KubeRight(
                 verbs,
-                str(target) if is_placeless else f"{target} {where}",
+                shown if is_placeless else f"{shown} {where}",
                 target,
                 scope,
                 grant,
                 rule,
                 realm="kubernetes",
-                condition=f"limited by {grant.what}"
-                if isinstance(grant.policy, Opaque)
-                else _exceptions(rule),
+                condition=_exceptions(rule) if rule.unless else limit,
                 within=site.name,
-                answer=grant.answer & answer,
-                path=path(graph, grant, rule),
+                answer=answer if grant.answer is YES else grant.answer & answer,
+                path=paths[rule.source],
                 is_everyones=grant.is_everyones,
             )
+
+
+def _scope(graph: Graph, scope: str) -> tuple[str, str]:
+    return subjects.label(graph, "Namespace", Known(scope)), subjects.shown_scope(graph, scope)
 
 
 def path(graph: Graph, grant: Grant, rule: Rule | None) -> list[Reason]:
@@ -164,7 +168,7 @@ def _exceptions(rule: Rule) -> str:
         )
         return f"{', '.join(sorted(each.verbs.literal))} on {', '.join(map(str, targets))}"
 
-    return f"except {'; '.join(map(text, rule.unless))}" if rule.unless else ""
+    return f"except {'; '.join(map(text, rule.unless))}"
 
 
 def _parts(graph: Graph, policy: Policy, is_cluster_wide: bool) -> list[_Part]:
@@ -177,7 +181,9 @@ def _parts(graph: Graph, policy: Policy, is_cluster_wide: bool) -> list[_Part]:
             counts = requests.counts_in_namespace(type, verb) if type else not target.type.startswith("/")
             if is_cluster_wide or counts:
                 answer = rule.answer if rule.answer.is_unknown else is_for_it & has_verb
-                joined[target, answer, rule.source, rule.unless].append(_Part(target, (verb,), answer, rule))
+                is_placeless = not type.is_namespaced and is_cluster_wide if type else not counts
+                part = _Part(target, (verb,), answer, rule, str(target), is_placeless)
+                joined[target, answer, rule.source, rule.unless].append(part)
     verbs = ((some[0], {each.verbs[0] for each in some}) for some in joined.values())
     return [first._replace(verbs=("*",) if "*" in own else tuple(sorted(own))) for first, own in verbs]
 

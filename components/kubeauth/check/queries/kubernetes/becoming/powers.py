@@ -106,8 +106,12 @@ def _by_name(
 
 
 ANY_ACCOUNT, ANY_RULES = "pod of a new account", "any rules"
-LESSER = {*WORKLOADS, "running pod", "token Secret", "changed token Secret", "new token Secret", "account"}
-"""These lead to nothing that ANY_ACCOUNT does not."""
+TOKEN_SECRETS = ("token Secret", "changed token Secret")
+LESSER = {
+    ANY_ACCOUNT: (*WORKLOADS, *TOKEN_SECRETS, "running pod", "new token Secret", "account"),
+    "ClusterRole": ("Role",),
+}
+"""For a target, those that lead to nothing more. Whoever can bind any ClusterRole can bind cluster-admin."""
 _OWN_BINDING = "it can add itself only to a binding that has that role already"
 _OWN_ROLE = "no role that it may write is shown to be bound to it"
 RECIPES = (

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubeauth.check.answers import YES, Answer, any_of, unknown
+from kubeauth.check.graph import Graph
 from kubeauth.check.graph.kubernetes.token_secrets import LegacyTokenLogin
-from kubeauth.check.model.kubernetes import Secret, ServiceAccount, Workload
+from kubeauth.check.model.kubernetes import KubeObject, Secret, ServiceAccount, Workload
 from kubeauth.check.placeholders import ANY_TEXT
 from kubeauth.check.queries.kubernetes import spelling, subjects
 from kubeauth.check.queries.kubernetes.becoming.powers import WORKLOADS
@@ -156,8 +157,7 @@ class Tables:
         for secret in self._site.of_kind("Secret"):
             assert isinstance(secret, Secret)
             name = secret.annotations[account_tokens.ACCOUNT_ANNOTATION]
-            is_token = secret.body["type"].equals(account_tokens.SECRET_TYPE) & name.is_set()
-            if is_token.is_no:
+            if (is_token := _is_token(secret)).is_no:
                 continue
             account = LegacyTokenLogin(self._graph, secret).account
             text = f"reads the token in {subjects.title(self._graph, secret)}"
@@ -174,6 +174,15 @@ class Tables:
                 doubt = unknown(f"whose token is in {secret.resource.name} is not known")
                 through = "members" if name.is_literal else "new token Secret", address[0], ""
                 self.add("token Secret", *address, Item(through, text, doubt, secret.resource))
+
+
+def has_token_secrets(graph: Graph) -> bool:
+    return not all(_is_token(each).is_no for each in graph.objects.of_kind("Secret"))
+
+
+def _is_token(secret: KubeObject) -> Answer:
+    name = secret.annotations[account_tokens.ACCOUNT_ANNOTATION]
+    return secret.body["type"].equals(account_tokens.SECRET_TYPE) & name.is_set()
 
 
 def _mounts_token(workload: Workload, account: ServiceAccount | None) -> Answer:

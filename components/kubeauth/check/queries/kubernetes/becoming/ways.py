@@ -12,6 +12,7 @@ from kubeauth.check.placeholders import readable
 from kubeauth.check.queries.kubernetes import spelling, subjects
 from kubeauth.check.queries.kubernetes.becoming import powers
 from kubeauth.check.queries.kubernetes.becoming.powers import RECIPES, Power, Recipe, Use
+from kubeauth.check.queries.kubernetes.becoming.tables import has_token_secrets
 from kubeauth.check.queries.kubernetes.becoming.targets import Targets
 from kubeauth.check.queries.kubernetes.grants import Grant, Grants
 from kubeauth.check.queries.kubernetes.spelling import CLUSTER, EVERY_NAMESPACE
@@ -50,11 +51,16 @@ class _Profile:
         table = {
             power: {CLUSTER: [_Held(each, anyone) for each in uses]} for power, uses in self.uses.items()
         }
-        ways = [(recipe, way) for recipe in _usable(self.powers) for way in _ways(recipe, [table], None)]
+        ways = [
+            (recipe, way)
+            for recipe in graph.part(_usable, self.powers)
+            for way in _ways(recipe, [table], None)
+        ]
         self.settled = {recipe for recipe, way in ways if way.answer.is_yes and not way.name}
         """The recipes that no other grant can add to."""
-        is_master = any(recipe.target == powers.ANY_ACCOUNT for recipe in self.settled)
-        self.ways = _best(each for each in ways if not (is_master and each[0].target in powers.LESSER))
+        certain = (recipe.target for recipe in self.settled if not recipe.doubt)
+        lesser = {one for each in certain for one in powers.LESSER.get(each, ())}
+        self.ways = _best(each for each in ways if each[0].target not in lesser)
 
 
 class Becoming:
@@ -76,7 +82,11 @@ class Becoming:
             self._powers[subject] = frozenset(
                 [*had, *(_HAS[each.role[0]] for each in grants if each.role and each.role[0] in _HAS)]
             )
-        usable = (each for each in _usable(self._powers.get(subject, frozenset())) if each.powers[1:])
+        usable = (
+            each
+            for each in self._graph.part(_usable, self._powers.get(subject, frozenset()))
+            if each.powers[1:]
+        )
         ways = (
             (recipe, way) for recipe in usable for way in _ways(recipe, [self._table(subject, recipe)], None)
         )
@@ -92,7 +102,7 @@ class Becoming:
                 each: answer for each, answer in _closure(subject, leaving).items() if each in self._powers
             }
             had = frozenset[Power]().union(*map(self._powers.__getitem__, sources))
-            usable = (each for each in _usable(had) if each.powers[1:])
+            usable = (each for each in self._graph.part(_usable, had) if each.powers[1:])
             ways = ((recipe, way) for recipe in usable for way in self._joint_ways(recipe, sources))
             yield from (self._step(subject, *each) for each in _best(ways))
 
@@ -142,9 +152,10 @@ class Becoming:
         return Step(subject, self._targets.entrance(recipe.target, scope, way.name), reason, way.answer)
 
 
-@cache
-def _usable(had: frozenset[Power]) -> list[Recipe]:
-    return [each for each in RECIPES if had.issuperset(each.powers)]
+def _usable(graph: Graph, had: frozenset[Power]) -> list[Recipe]:
+    """Many may read some Secret, which leads nowhere unless the inputs have one with a token."""
+    idle = () if graph.part(has_token_secrets) else powers.TOKEN_SECRETS
+    return [each for each in RECIPES if had.issuperset(each.powers) and each.target not in idle]
 
 
 def _best(ways: Iterable[tuple[Recipe, _Way]]) -> list[tuple[Recipe, _Way]]:
