@@ -16,7 +16,7 @@ from kubeauth.check.rules.operators.external_dns.access import (
 )
 from kubeauth.check.rules.operators.external_dns.start import START
 from kubeauth.check.rules.workloads.azure.identities import is_its_tenant
-from kubeauth.check.values import Absent, Known, Value, part_of
+from kubeauth.check.values import Absent, Hidden, Known, Reference, Value, part_of
 from kubeauth.facts.addons.external_dns import is_within
 from kubeauth.facts.azure.azure_dns import ROLES
 
@@ -88,9 +88,14 @@ def records_may_be_written(login: AzureDnsLogin) -> Iterator[Answer]:
     zones = [
         zone for zone in login.selected if any(overlap(domain_of(zone.domain), each) for each in domains)
     ]
+    # Its assignments show where the zones really are, but a hidden principal id leads to none of them.
+    principal = login.identity.principal_id
+    is_traced = isinstance(principal, Reference) or not isinstance(principal, Hidden)
     for zone in zones:
-        title = zone.domain.shown if zone.resource is login.instance.resource else zone.resource.name
-        yield _may_write(login, zone.id, title).certain_if(login.selected[zone].is_yes)
+        is_declared = zone.resource is not login.instance.resource
+        title = zone.resource.name if is_declared else zone.domain.shown
+        is_certain = login.selected[zone].is_yes and (is_declared or is_traced)
+        yield _may_write(login, zone.id, title).certain_if(is_certain)
     if not zones:
         yield _may_write(login, None, "its zones")
 
