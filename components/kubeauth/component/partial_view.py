@@ -79,12 +79,14 @@ async def is_open(update: "Update", record: Record) -> bool:
 
 async def unseen(update: "Update", records: list[Record]) -> list[Record]:
     """Waits for them, and gives those that are still open."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    # Not by the clock: while another component imports its SDK, the plugin hears of nothing.
+    waited, pause = 0.0, _POLL_SECONDS * _QUIET_POLLS
     with _doubting():
         while records := [each for each in records if await is_open(update, each)]:
-            if time.monotonic() > deadline:
+            if waited > _PATIENCE_SECONDS:
                 break
-            await asyncio.sleep(_POLL_SECONDS * _QUIET_POLLS)
+            await asyncio.sleep(pause)
+            waited += pause
     return records
 
 

@@ -19,8 +19,13 @@ from kubeauth.pulumi_internals import plugin_pb2, provider_pb2, provider_pb2_grp
 
 _THREADS = 256
 """Each resource holds one for as long as it takes to create."""
-_OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.so_reuseport", 0)]
-_BY_HAND = "Pulumi starts this plugin itself. To use it in a project, run: pulumi package add kubeauth"
+_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    ("grpc.so_reuseport", 0),
+    # While an SDK is imported, no request is picked up. gRPC would cancel those after 30 seconds.
+    ("grpc.server_max_unrequested_time_in_server", 3600),
+]
+_BY_HAND = 'Pulumi starts this plugin itself. The manual\'s page "Other languages" says how to use it.'
 
 
 class Plugin(provider_pb2_grpc.ResourceProviderServicer):
