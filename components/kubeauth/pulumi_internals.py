@@ -115,6 +115,13 @@ def known_by_urn(urn: str) -> pulumi.Resource:
     return resource
 
 
+def hooks_of(request: Any) -> pulumi.ResourceHookBinding | None:
+    """Those that another process has registered, by their names."""
+    from pulumi.runtime.resource_hooks import _binding_from_proto
+
+    return _binding_from_proto(request.resource_hooks) if request.HasField("resource_hooks") else None
+
+
 def provider_at(reference: str) -> pulumi.ProviderResource:
     """From `URN::ID`. If its SDK is imported, it has its name and its settings too."""
     _, _, types, name = (urn := reference.rpartition("::")[0]).split("::", 3)

@@ -59,6 +59,17 @@ def test_bad_input_is_refused(keywords, message):
         access(**keywords)
 
 
+def test_options_for_an_entry_that_another_component_declares_get_a_warning():
+    def program(owner):
+        for name, level in {"a": "edit", "b": "view"}.items():
+            children = {"entry": {"opts": pulumi.ResourceOptions(protect=True)}} if name == owner else None
+            EksAccess(name, **USUAL | {"level": level}, children=children)
+
+    assert run(lambda: program("a")).warnings == ()
+    (warning,) = run(lambda: program("b")).warnings
+    assert "children['entry'] has no effect, because EksAccess 'a' declares" in warning
+
+
 def test_two_levels_share_one_entry_and_one_level_twice_is_refused():
     def program(second, **keywords):
         role = aws.iam.Role("team", assume_role_policy="{}")

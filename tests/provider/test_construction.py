@@ -2,8 +2,10 @@
 
 import asyncio
 import contextvars
+import re
 import subprocess
 import sys
+import time
 
 import pulumi
 import pytest
@@ -13,6 +15,7 @@ from kubeauth.component import earlier_state, partial_view
 from kubeauth.component.earlier_state import Place, Record, State
 from kubeauth.component.keywords import InputError
 from kubeauth.facts.pulumi.state import OUTPUT, RESOURCE_REFERENCE, SECRET, SIGNATURE, STACK, UNKNOWN_TEXT
+from kubeauth.kubernetes import EncryptionConfig
 from kubeauth.provider import construction
 from kubeauth.pulumi_internals import provider_pb2, resource_pb2
 from kubeauth.testing import UNKNOWN, wire
@@ -24,6 +27,25 @@ from support import CANARY, OIDC_ARN, deploy
 ACCOUNT = {"oidcProviderArn": OIDC_ARN, "namespace": "shop", "serviceAccount": "api"}
 IN_PYTHON = {"oidc_provider_arn": OIDC_ARN, "namespace": "shop", "service_account": "api"}
 URN = "urn:pulumi:dev::shop::"
+TEAM, GROUP = "arn:aws:iam::123456789012:role/team", "11111111-1111-4111-8111-111111111111"
+AKS = f"/subscriptions/{GROUP}/resourceGroups/shop/providers/Microsoft.ContainerService/managedClusters/blue"
+# A component, its inputs, and the type, name, key and outputs of the child that the one named `a` has.
+SHARED = {
+    "aws": (
+        "kubeauth:index:EksAccess",
+        {"clusterName": "blue", "principalArn": TEAM},
+        "aws:eks/accessEntry:AccessEntry::a",
+        "entry",
+        {"clusterName": "blue", "principalArn": TEAM},
+    ),
+    "azure": (
+        "kubeauth:index:AksAccess",
+        {"clusterId": AKS, "principalId": GROUP, "principalType": "Group"},
+        "azure-native:authorization:RoleAssignment::a/cluster.user",
+        "grants/cluster.user",
+        {"scope": AKS.lower(), "principalId": GROUP},
+    ),
+}
 
 
 def secret(value):
@@ -151,6 +173,17 @@ def test_options_reach_the_component_and_its_children(engine):
     assert (engine.one("Role").provider, engine.one("Role").options.protect) == (account.urn, False)
 
 
+def test_it_takes_the_provider_of_a_parent_that_is_no_component(engine):
+    def registered(type, **more):
+        request = resource_pb2.RegisterResourceRequest(type=type, name="own", custom=True, **more)
+        return engine.monitor.RegisterResource(request)
+
+    cluster = registered("pulumi:providers:kubernetes")
+    parent = registered("kubernetes:core/v1:Namespace", provider=f"{cluster.urn}::{cluster.id}")
+    engine.ask(irsa(options={"parent": parent.urn}))
+    assert (engine.one("ServiceAccount").provider, engine.one("Role").provider) == (cluster.urn, None)
+
+
 class TestWithEarlierState:
     """The state has the component `old`, with the account shop/api."""
 
@@ -183,6 +216,76 @@ class TestWithEarlierState:
         assert engine.one("ServiceAccount").options.aliases == (self.OLD,)
 
 
+class TestInWhateverOrderTheyAreAsked:
+    """A program in another language asks for all its components at once."""
+
+    @pytest.fixture
+    def held(self, monkeypatch):
+        records = []
+
+        async def read(label, **_):
+            return State(records)
+
+        async def never(urn):
+            return False
+
+        monkeypatch.setattr(earlier_state, "read", read)
+        monkeypatch.setattr(earlier_state, "is_registered", never)
+        return lambda path, **outputs: records.append(Record(URN + path, Place.of(URN + path), outputs))
+
+    @pytest.mark.parametrize("cloud", SHARED)
+    def test_a_shared_child_stays_with_the_component_that_has_it(self, engine, held, cloud):
+        type, inputs, child, key, outputs = SHARED[cloud]
+        held(f"{type}${child}", **outputs)
+        common = inputs | {"namespaces": ["shop"]}
+        own = {"children": {key: {"opts": {"retainOnDelete": True}}}}
+        engine.ask(
+            {"type": type, "name": "b", "inputs": wire.encode(common | {"level": "view"})},
+            {"type": type, "name": "a", "inputs": wire.encode(common | {"level": "edit"} | own)},
+            is_mocked=False,
+        )
+        by_urn = {each.urn: each for each in engine.monitor.deployment().resources}
+        assert by_urn[f"{URN}{type}${child}"].options.retain_on_delete
+
+    @pytest.mark.parametrize(("name", "old"), [("api", "api"), ("squad-api", "team-api")])
+    def test_a_component_that_may_have_moved_with_its_parent_needs_its_own_alias(
+        self, engine, held, monkeypatch, name, old
+    ):
+        monkeypatch.setattr(partial_view, "_PATIENCE_SECONDS", 0.1)
+        before = f"my:index:Team$kubeauth:index:IrsaRole::{old}"
+        held("my:index:Team::team")
+        held(before)
+        parent = engine.monitor.RegisterResource(
+            resource_pb2.RegisterResourceRequest(type="my:index:Squad", name="squad")
+        ).urn
+        with pytest.raises(InputError, match=re.escape(f"may have moved with its parent from {URN}{before}")):
+            engine.ask(irsa(name, {"parent": parent}), is_mocked=False)
+        engine.ask(irsa(name, {"parent": parent, "aliases": [{"urn": URN + before}]}), is_mocked=False)
+        assert engine.one("IrsaRole").options.aliases == (URN + before,)
+
+    def test_a_further_encryption_config_comes_after_the_one_that_exists(self, engine, held, monkeypatch):
+        made, type = [], "kubeauth:index:EncryptionConfig"
+        held(f"{type}::old")
+        monkeypatch.setattr(EncryptionConfig, "_check", lambda self, *_: made.append(self._keywords.label))
+        inputs = wire.encode({"keys": [{"name": "k1", "stage": "write"}]})
+        engine.ask(
+            *({"type": type, "name": each, "inputs": inputs} for each in ("new", "old")), is_mocked=False
+        )
+        assert made == ["EncryptionConfig 'old'", "EncryptionConfig 'new'"]
+
+
+def test_the_time_that_an_import_takes_does_not_count_as_waiting(monkeypatch):
+    answers = [False, True]
+
+    async def is_open(update, record):
+        time.sleep(0.02)
+        return answers.pop()
+
+    monkeypatch.setattr(partial_view, "is_open", is_open)
+    monkeypatch.setattr(partial_view, "_PATIENCE_SECONDS", 0.01)
+    assert contextvars.Context().run(asyncio.run, partial_view.unseen(None, ["a record"])) == []
+
+
 def test_started_by_hand_it_says_how_to_use_it():
     done = subprocess.run([sys.executable, "-m", "kubeauth.provider"], capture_output=True, text=True)
-    assert (done.returncode, "pulumi package add kubeauth" in done.stderr) == (1, True)
+    assert (done.returncode, "Other languages" in done.stderr) == (1, True)

@@ -48,6 +48,9 @@ class EksAccess(ClusterAccess):
     aws_auth: ConfigMapPatch | None
     """Child. The patch that adds the row to `aws-auth`."""
 
+    _SHARED_TYPE = eks_mappings.ENTRY
+    _SHARED_NAMING = (("cluster_name", "clusterName"), ("principal_arn", "principalArn"))
+
     def __init__(
         self,
         name: str,
@@ -84,7 +87,7 @@ class EksAccess(ClusterAccess):
 
         if mapping == "entry":
             naming = self.get_provider(eks_mappings.ENTRY), cluster_name, principal_arn, region
-            self.entry = self._once(lambda: who.declare_entry(parts), *naming)
+            self.entry = self._once(parts, "entry", lambda: who.declare_entry(parts), *naming)
         elif mapping == "existing-entry":
             who.keep_entry()
         elif mapping == "aws-auth":

@@ -52,6 +52,9 @@ class AksAccess(ClusterAccess):
     assignments: dict[str, RoleAssignment]
     """Child. By namespace, or under `cluster-wide`. Components for one principal share `cluster.user`."""
 
+    _SHARED_TYPE, _SHARED_SUFFIX = "azure-native:authorization:RoleAssignment", f"/{_CREDENTIALS}"
+    _SHARED_NAMING = (("cluster_id", "scope"), ("principal_id", "principalId"))
+
     def __init__(
         self,
         name: str,
@@ -100,7 +103,7 @@ class AksAccess(ClusterAccess):
         self.assignments, self.bindings = inside.declare(name, parts, principal), {}
         if fetch_credentials:
             naming = (each.lower() if isinstance(each, str) else each for each in (cluster_id, principal_id))
-            self.assignments |= self._once(let_fetch, *naming)
+            self.assignments |= self._once(parts, f"grants/{_CREDENTIALS}", let_fetch, *naming)
         if binds:
             self._bind(parts, reach, "Group" if principal_type == "Group" else "User", principal)
         self._wait(parts, _PROPAGATION_SECONDS, list(self.assignments.values()))

@@ -90,6 +90,9 @@ class Children:
         """Call it before `options`. A secret input does not hide an output that the state has in clear."""
         self._secret_outputs[key] = list(properties)
 
+    def has(self, key: str) -> bool:
+        return bool(self._entries.get(key))
+
     def was(self, key: str) -> str | None:
         return self._entries.get(key, {}).get("was")
 

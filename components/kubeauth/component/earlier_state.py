@@ -127,6 +127,11 @@ async def is_registered(urn: str) -> bool:
     return await _registered(urn) is not None
 
 
+async def provider_of(urn: str) -> str:
+    """That of a resource of this update, as `URN::ID`. Empty with a Pulumi CLI that does not tell."""
+    return str((await _registered(urn) or {}).get("provider", ""))
+
+
 async def _registered(urn: str) -> dict[str, Any] | None:
     try:
         return dict(MessageToDict(await pulumi_internals.call_engine("getResource", urn=urn)))

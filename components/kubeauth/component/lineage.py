@@ -9,7 +9,7 @@ import pulumi
 from pulumi import Output
 
 from kubeauth import pulumi_internals
-from kubeauth.component.earlier_state import Place, Record
+from kubeauth.component.earlier_state import Place, Record, State
 from kubeauth.component.keywords import Keywords
 from kubeauth.component.partial_view import REQUEST
 from kubeauth.component.update import NotCaptured, Update
@@ -110,6 +110,13 @@ class Component(pulumi.ComponentResource):
         self._update.components.append(self._lineage)
         self._notes: dict[str, Any] = {}
         super().__init__(type, name, None, self._checked(opts))
+
+    @classmethod
+    async def _comes_after(
+        cls, earlier: State, places: list[Place], given: Mapping[str, Any]
+    ) -> list[Record]:
+        """For the plugin, which is asked for components in no order: records whose own go first."""
+        return []
 
     def _checked(self, opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions | None:
         """A subclass can make the whole component wait here for a check of its own."""

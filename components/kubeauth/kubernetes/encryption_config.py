@@ -13,6 +13,7 @@ from typing_extensions import NotRequired, TypedDict
 from kubeauth import pulumi_internals
 from kubeauth.component import earlier_state
 from kubeauth.component.children import Child, Children
+from kubeauth.component.earlier_state import Place, Record, State
 from kubeauth.component.key_guards import is_released
 from kubeauth.component.keywords import Keywords
 from kubeauth.component.lineage import Component
@@ -139,6 +140,12 @@ class EncryptionConfig(Component):
     def _kept(self, key: str, *unchanging: str) -> pulumi.ResourceOptions:
         own = pulumi.ResourceOptions(protect=self._is_protected, ignore_changes=list(unchanging))
         return self._children.options(key, own=own)
+
+    @classmethod
+    async def _comes_after(
+        cls, earlier: State, places: list[Place], given: Mapping[str, Any]
+    ) -> list[Record]:
+        return [] if earlier.first_at(places) else earlier.of_type(encryption_history.TYPE)
 
     def _refuse_skipped_checkpoints(self) -> None:
         if earlier_state.skips_checkpoints():

@@ -10,10 +10,12 @@ import pulumi
 from kubeauth import pulumi_internals
 from kubeauth.component.declaration import waiting_for
 from kubeauth.component.keywords import InputError, Keywords
+from kubeauth.component.lineage import Lineage
 from kubeauth.component.partial_view import REQUEST, Request
+from kubeauth.component.update import Update
 from kubeauth.facts import values
 from kubeauth.facts.pulumi import state
-from kubeauth.provider import inputs, names, options
+from kubeauth.provider import history, inputs, names, options
 from kubeauth.provider.references import References
 
 _SDK_ARGUMENTS = ("clusterConfig",)
@@ -56,8 +58,12 @@ class Program:
 
         await self._join(request)
         given = inputs.Inputs(keywords, self._references).keywords(request)
-        opts = options.of_component(request, self._references)
+        opts = await options.of_component(request, self._references)
         await self._references.resolved()
+        async with self._turn:
+            update = Update.current(keywords.label)
+        lineage = Lineage(update, request.type, request.name, opts)
+        await history.catch_up(keywords, component_class, lineage, request.parent, given)
         async with self._turn:
             if not self._is_mocked:
                 opts = waiting_for(own.settled(), opts)

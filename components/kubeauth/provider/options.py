@@ -6,7 +6,11 @@ from typing import Any, TypedDict
 
 import pulumi
 
+from kubeauth import pulumi_internals
+from kubeauth.component import earlier_state
+from kubeauth.component.earlier_state import Place
 from kubeauth.component.keywords import Keywords
+from kubeauth.component.succession import is_default
 from kubeauth.facts import values
 from kubeauth.facts.values import Invalid
 from kubeauth.provider.names import PACKAGE
@@ -66,22 +70,30 @@ def of_child(keywords: Keywords, at: str, given: Mapping[str, Any]) -> pulumi.Re
     return pulumi.ResourceOptions(**parsed)
 
 
-def of_component(request: Any, references: References) -> pulumi.ResourceOptions:
+async def of_component(request: Any, references: References) -> pulumi.ResourceOptions:
     """Those that mean something for a component. The engine itself hands transforms down to the children."""
+    providers = await _provider_of_parent(request.parent) | dict(request.providers)
     return pulumi.ResourceOptions(
         parent=references.resource(request.parent) if request.parent else None,
         aliases=[*map(_alias, request.aliases)] or None,
         depends_on=[*map(references.resource, request.dependencies)] or None,
         providers={
-            package: references.provider(each)
-            for package, each in request.providers.items()
-            if package != PACKAGE
+            package: references.provider(each) for package, each in providers.items() if package != PACKAGE
         },
         # Where false is not stated, the parent's value holds.
         protect=request.protect if request.HasField("protect") else None,
         retain_on_delete=request.retainOnDelete or None,
         deleted_with=references.resource(request.deletedWith) if request.deletedWith else None,
+        hooks=pulumi_internals.hooks_of(request),
     )
+
+
+async def _provider_of_parent(parent: str) -> dict[str, str]:
+    """The engine hands providers down only from a component. In Python, any parent does."""
+    reference = await earlier_state.provider_of(parent) if parent else ""
+    if not reference or is_default((provider := Place.of(reference.rpartition("::")[0])).name):
+        return {}
+    return {provider.type.rpartition(":")[2]: reference}
 
 
 def _alias(alias: Any) -> str | pulumi.Alias:

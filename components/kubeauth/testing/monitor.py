@@ -136,6 +136,9 @@ class Monitor:
         if request.tok == "pulumi:pulumi:getResource":
             found = self._resources[arguments["urn"]]
             answer = {"urn": found.urn, "id": found.id, "state": found.outputs}
+            if provider := self._resources.get(found.provider or ""):
+                id = provider.id if isinstance(provider.id, str) else UNKNOWN_TEXT
+                answer["provider"] = f"{provider.urn}::{id}"
         else:
             answer = self._scenario.function_result(self._subject(request.tok, arguments, request.provider))
         # Newer SDKs have a response type of their own for this.

@@ -5,6 +5,6 @@ import re
 from support import REPOSITORY
 
 
-def example(language):
+def example(language, start=""):
     page = (REPOSITORY / "docs/guides/other-languages.md").read_text()
-    return re.search(rf"```{language}\n(.*?)```", page, re.S)[1]
+    return re.search(rf"```{language}\n({start}.*?)```", page, re.S)[1]

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import tools
+from demo.clients import CommandFailed
 from kubeauth.provider.names import SCHEMA_FILE
 from kubeauth.testing import check
 from projects import outcome
@@ -142,6 +143,44 @@ def test_options_providers_and_unknown_values_reach_the_children(
     assert stack.outputs()["volume"]["csi"]["volumeAttributes"] == {"secretProviderClass": "files"}
     assert CANARY not in stack.pulumi("stack", "export")
     assert typescript.planned() == []
+
+
+@pytest.mark.parametrize("cli", ["current-cli"], indirect=True)  # the other has no hooks
+def test_a_hook_of_the_component_runs(typescript, stack):
+    typescript.write("""
+        const hook = new pulumi.ResourceHook("note", async () => require("fs").writeFileSync("noted", ""));
+        new kubeauth.IrsaRole("api", account, { hooks: { beforeCreate: [hook] } });
+    """).up()
+    assert (stack.folder / "noted").exists()
+
+
+@pytest.mark.parametrize("cli", ["current-cli"], indirect=True)  # the other passes no aliases on
+def test_the_account_stays_when_the_parent_and_the_mode_change(typescript, clients, namespace):
+    def write(parent, mode, aliases):
+        return typescript.write(f"""
+            const aliases = [{{ type: "my:index:Team" }}];
+            const parent = new pulumi.ComponentResource("my:index:{parent}", "team", {{}}, {{ aliases }});
+            const inputs = {{ ...account, serviceAccountMode: "{mode}" }};
+            new kubeauth.IrsaRole("api", inputs, {{ parent, aliases: {aliases} }});
+        """)
+
+    write("Team", "create", []).up()
+    with pytest.raises(CommandFailed, match="may have moved with its parent") as caught:
+        write("Squad", "external", []).planned()
+    write("Squad", "external", re.findall(r"its parent from (urn:\S+),", str(caught.value))[:1]).up()
+    assert "api" in clients.kubectl("get", "serviceaccounts", "-n", namespace, "-o=name")
+
+
+@pytest.mark.parametrize("cli", ["current-cli"], indirect=True)  # the other does not tell of providers
+def test_the_account_goes_to_the_cluster_of_its_parent(typescript, resources):
+    typescript.write("""
+        const provider = new RawProvider("kubernetes", "cluster", { kubeconfig: process.env.KUBECONFIG });
+        const map = { apiVersion: "v1", kind: "ConfigMap", metadata: { namespace } };
+        const parent = new Raw("kubernetes:core/v1:ConfigMap", "parent", map, { provider });
+        new kubeauth.IrsaRole("api", account, { parent });
+    """).up()
+    (account,) = (each for each in resources().values() if each["type"].endswith(":ServiceAccount"))
+    assert "pulumi:providers:kubernetes::cluster::" in account["provider"]
 
 
 def test_a_grant_does_not_end_with_a_second_declaration_of_it(

@@ -6,9 +6,10 @@ import re
 import pytest
 import yaml
 
+from demo.clients import CommandFailed
 from kubeauth.live import context
 from kubeauth.live.cluster import Cluster
-from kubeauth.provider import signatures
+from kubeauth.provider import inputs, signatures
 from kubeauth.sandbox.plugins.gcp import stored
 from sandbox.day_two.walk import surroundings
 from sandbox.languages import guide
@@ -84,6 +85,24 @@ def test_the_guides_example_logs_in(stack, logs_in):
     stack.up()
     assert logs_in() == stack.outputs()["roleArn"]
     assert stack.planned() == set()
+
+
+@pytest.mark.parametrize("cli", ["current-cli"], indirect=True)  # the other has no `package add`
+def test_the_guides_commands_find_the_package(stack, dead_end, tmp_path):
+    stack.clients.env |= {
+        "PULUMI_HOME": str(tmp_path),
+        "PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
+        "PULUMI_API": dead_end.variables["http_proxy"],
+    }
+    commands = guide.example("sh", start="pulumi")
+    assert f" {inputs.schema()['version']} " in commands
+    with pytest.raises(CommandFailed, match="not found"):
+        written(stack, guide.example("yaml")).pulumi("package", "add", "kubeauth")
+    # This YAML host lacks the last step, which adds the generated SDK to a project.
+    with pytest.raises(
+        CommandFailed, match=r"(?s)Successfully generated an SDK.*method Link not implemented"
+    ):
+        stack.clients.run("sh", "-ec", commands, cwd=stack.folder)
 
 
 def test_every_component_deploys_and_is_the_same_as_in_python(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import pulumi
 import pulumiverse_time
@@ -10,6 +10,8 @@ from pulumi import Input, Output
 from pulumi_kubernetes.rbac.v1 import ClusterRoleBinding, RoleBinding
 
 from kubeauth.component.children import Children
+from kubeauth.component.declaration import resolved
+from kubeauth.component.earlier_state import Place, Record, State
 from kubeauth.component.keywords import Keywords
 from kubeauth.component.lineage import Component
 from kubeauth.component.outputs import after, detached, is_pending
@@ -75,6 +77,28 @@ class ClusterAccess(Component):
     propagation: pulumiverse_time.Sleep
     """Child. The wait until the access is in effect."""
 
+    _SHARED_TYPE: ClassVar[str] = ""
+    """Of the child that is declared `_once`."""
+    _SHARED_NAMING: ClassVar[Sequence[tuple[str, str]]] = ()
+    """The keywords that name that child, each with its output."""
+    _SHARED_SUFFIX: ClassVar[str] = ""
+    """How its name ends, where other children have its type."""
+
+    @classmethod
+    async def _comes_after(
+        cls, earlier: State, places: list[Place], given: Mapping[str, Any]
+    ) -> list[Record]:
+        """The component that has the shared child keeps it, and with it the options that it gives that."""
+        held = [
+            each
+            for each in earlier.of_type(cls._SHARED_TYPE)
+            if each.is_ours and each.place.name.endswith(cls._SHARED_SUFFIX)
+        ]
+        for keyword, output in cls._SHARED_NAMING:
+            wanted = str(await resolved(given[keyword])).lower()
+            held = [each for each in held if str(each.output(output)).lower() == wanted]
+        return [] if any(each.is_under(place) for each in held for place in places) else held
+
     def _bind(self, children: Children, reach: Reach, kind: Input[str], subject: Input[str]) -> None:
         """Pulumi names the bindings, so that a successor exists before the earlier one goes."""
         name = self._keywords.plain("its name", self.pulumi_resource_name, names.rbac_name)
@@ -89,7 +113,7 @@ class ClusterAccess(Component):
                 opts=children.options(f"bindings/{key}"),
             )
 
-    def _once(self, declare: Callable[[], T], *naming: object) -> T:
+    def _once(self, children: Children, child: str, declare: Callable[[], T], *naming: object) -> T:
         """For what a cloud holds once: the first component that names it declares it for all.
 
         Outputs count as equal only if they are one object. When that component goes, the next takes it over.
@@ -97,7 +121,12 @@ class ClusterAccess(Component):
         key = tuple(each if isinstance(each, str) else id(each) for each in naming)
         declared = self._update.shared[type(self)]
         if key not in declared:
-            declared[key] = declare(), naming  # keeps the ids in use
+            declared[key] = declare(), self._keywords.label, naming  # keeps the ids in use
+        elif children.has(child):
+            self._keywords.warn(
+                f"children[{child!r}] has no effect, because {declared[key][1]} declares that child "
+                "for both. Give it there."
+            )
         first: T = declared[key][0]
         return first
 
