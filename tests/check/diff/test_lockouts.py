@@ -98,6 +98,13 @@ CASES = {
         ),
     ),
     "another trigger is refused": (None, AWS, AWS.on("{push: {branches: [main]}, pull_request: {}}")),
+    "it may only read": ("warning", EKS, EKS.swap("ClusterAdminPolicy", "ViewPolicy")),
+    "the runner may only read": ("warning", AS_RUNNER, AS_RUNNER.swap("ClusterAdminPolicy", "ViewPolicy")),
+    "one namespace is left": (
+        None,
+        EKS,
+        EKS.swap('type = "cluster"', '\ntype = "namespace"\nnamespaces = ["shop"]\n'),
+    ),
     "fewer rights": (None, EKS, EKS.swap("ClusterAdminPolicy", "EditPolicy")),
 }
 

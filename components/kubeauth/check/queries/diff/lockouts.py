@@ -15,7 +15,7 @@ from kubeauth.check.graph.ci.aws import AwsCiLogin
 from kubeauth.check.graph.ci.azure import AzureCiLogin
 from kubeauth.check.graph.ci.google import GoogleCiLogin
 from kubeauth.check.graph.ci.logins import CiLogin
-from kubeauth.check.graph.cluster_access.access import NO_CLUSTER, Access, place_of
+from kubeauth.check.graph.cluster_access.access import NO_CLUSTER, Access, Request, place_of
 from kubeauth.check.graph.cluster_access.deployers import access_of_provider
 from kubeauth.check.graph.cluster_access.eks_access import EksAccess
 from kubeauth.check.graph.cluster_access.principals import access_of
@@ -23,11 +23,14 @@ from kubeauth.check.graph.cluster_access.providers import ProviderLogin
 from kubeauth.check.graph.logins import Unreached
 from kubeauth.check.model.aws import IamRole
 from kubeauth.check.model.clusters import Cloud, Place
+from kubeauth.check.placeholders import ANY_TEXT
 from kubeauth.check.proofs import Outcome
 from kubeauth.check.queries.diff.logins import Inputs, Proved
 from kubeauth.check.resources import Resource
+from kubeauth.check.values import Known
 
 _UNDECLARED = "not in the inputs"
+_DEPLOY_ANYWHERE = Request("patch", "apps", "deployments", Known(ANY_TEXT))
 
 
 class Lockout(NamedTuple):
@@ -146,6 +149,10 @@ def _shut_clusters(before: CiLogin[Any], after: CiLogin[Any]) -> Iterator[Lockou
         is_certain = before.is_linked or before.name.is_literal
         is_used = is_named or access.place in after.graph.part(_left_to_the_runner)
         yield from _shut(old[name], access, f"the cluster {name}", is_certain and is_used)
+        could_deploy = old[name].has_rights.is_yes and not old[name].may(_DEPLOY_ANYWHERE).is_no
+        if is_used and could_deploy and access.may(_DEPLOY_ANYWHERE).is_no:
+            # Not certain: a job that only plans or reads is rightly cut down to that.
+            yield Lockout(f"it may no longer change a Deployment in the cluster {name}", False, [])
 
 
 def _clusters(login: CiLogin[Any]) -> dict[str, Access]:
