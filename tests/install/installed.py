@@ -15,7 +15,7 @@ ALONE = [None, *(extra for extra in EXTRAS if extra != "all")]
 PROGRAMS = Path(__file__).with_name("programs")
 # Otherwise the program is the one named after the extra.
 PROGRAM_OF = {None: "plain", "policy": "plain", "sandbox": "plain"}
-UNIT_TESTS = ["tests/components", "tests/check", "tests/live"]
+UNIT_TESTS = ["tests/components", "tests/check", "tests/live", "tests/provider"]
 # These compare our facts about AWS with the data in botocore and moto, which is out of date in old ones.
 NEED_CURRENT_DATA = [
     "tests/components/test_aws_addons.py::test_karpenter_passes_the_node_role_to_the_partitions_own_ec2",
@@ -89,6 +89,7 @@ def test_an_extra_alone_runs_a_program_and_the_check(release, sandbox, folder, s
     program = (PROGRAMS / f"{PROGRAM_OF.get(extra, extra)}.py").read_text()
     (project / "__main__.py").write_text(program + WHERE_FROM)
     assert installed.run("kubeauth", "--version") == f"kubeauth {PROJECT['version']}\n"
+    assert "pulumi-resource-kubeauth" in installed.run("pulumi-resource-kubeauth", "--help")
 
     report = json.loads(installed.run("kubeauth", "check", ".", "--format=json", cwd=project))
     assert report["findings"] == []
