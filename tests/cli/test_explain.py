@@ -42,7 +42,7 @@ def test_a_code_gives_causes_with_fixes_and_commands(explain):
     shown = explain("AADSTS700213")
     assert shown.status == 0
     assert explain("700213") == shown
-    assert re.search(r"1\. .*\(azure-subject-mismatch\)\n +Fix: Add a credential", shown.out)
+    assert re.search(r"1\. .*\s+\(azure-subject-mismatch\)\n +Fix: Add a credential", shown.out)
     assert "Shown by: kubeauth check .\n" in shown.out
     assert "$ az identity federated-credential list" in shown.out
 
