@@ -8,22 +8,21 @@ PYTEST := $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 # Without cached bytecode, Pulumi's SDKs are compiled again on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-edits test-real test-judges test-install test-terraform test-node test-languages test-browser test-all record benchmark lint docs site schema pin
+.PHONY: demo test test-slow test-thorough test-real test-judges test-install test-terraform test-node test-languages test-browser test-all record benchmark lint docs site schema pin
 
 demo: $(READY)
 	@$(BIN)/kubeauth sandbox -- python -m demo
 
 test: $(READY)
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not thorough" $(ARGS)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow $(ARGS)
 
-# Changes each keyword of each deployed component, and compares what that deletes with a table.
-test-edits: $(READY)
-	$(BIN)/pytest -n 2 --maxschedchunk 1 tests/sandbox/day_two/walk/every_edit.py $(ARGS)
+test-thorough: $(READY)
+	$(BIN)/pytest -n 2 --maxschedchunk 1 -m thorough $(ARGS)
 
-test-all: test test-slow test-edits test-install test-real test-judges test-terraform test-node test-languages test-browser
+test-all: test test-slow test-thorough test-install test-real test-judges test-terraform test-node test-languages test-browser
 
 # Needs Chromium on PATH. On Debian: apt-get install chromium
 test-browser: $(READY)

@@ -31,6 +31,7 @@ def pytest_configure(config):
         mutations.SAMPLE["values"] = sys.maxsize
     config.addinivalue_line("markers", "both_clis: `make test-real` runs it on the sandbox's CLI too")
     config.addinivalue_line("markers", "slow: `make test` leaves it out, and `make test-slow` runs it")
+    config.addinivalue_line("markers", "thorough: CI has no time for it, and `make test-thorough` runs it")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -82,7 +82,7 @@ def is_private(file):
     return file.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_rotation_alone_revokes_every_token(clients, program, namespace, kubeauth, tmp_path):
     def update(rotation, labels):
         program.write(f"""

@@ -15,7 +15,7 @@ from kubeauth.sandbox.layout import OIDC_PROVIDER
 from support import cases
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_sts_agrees_with_every_known_trust_verdict(sandbox, clients):
     layout, roles, sts = sandbox.layout, clients.aws("iam"), clients.aws("sts")
     wrong = []

@@ -161,7 +161,7 @@ def test_adoption_by_import(clients, program, namespace):
     }
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_example_logs_in_and_its_state_checks_clean(clients, example):
     stack = example("aks")
     stack.pulumi("config", "set", "keyVaultId", KEY_VAULT_ID)

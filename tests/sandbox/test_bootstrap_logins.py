@@ -31,7 +31,7 @@ def eventually(condition, patience=60):
         time.sleep(0.3)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_values_of_every_known_secret_are_refused_or_log_in(clients):
     outcomes = {}
     for row in cases("bootstrap-tokens"):

@@ -60,7 +60,7 @@ def test_references_decide_a_first_preview(program):
     assert broken.findings == {("error", "encryption-key-not-granted"), ("error", "encryption-key-unusable")}
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_key_from_its_creation_to_its_release(program, in_clouds):
     assert Result(clusters(program).pulumi("preview", "--json")).findings == set()
     program.up()
@@ -116,7 +116,7 @@ def test_a_key_from_its_creation_to_its_release(program, in_clouds):
     assert (children(program), in_clouds()) == ({}, {})
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_existing_keys_are_adopted_as_they_are(program, in_clouds):
     program.write(
         IMPORTS

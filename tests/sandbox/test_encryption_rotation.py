@@ -186,7 +186,7 @@ def test_a_full_rotation_keeps_every_object_readable(operator, monkeypatch):
     assert (len(report["undecryptable"]), report["evidence"]) == (14, None)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_everything_moves_through_each_cipher_to_kms(operator, clients):
     clients.kubectl("create", "-f-", input=json.dumps(WIDGETS))
     clients.kubectl("wait", "--for=condition=Established", "crd/widgets.example.com")

@@ -86,7 +86,7 @@ def stack(program, namespace, clients):
     return deployed
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_slip_is_refused_before_any_file_is_emitted(stack, program):
     file, kept = stack.delivered(), stack.kept()
     secrets = re.findall(r'secret: "(.*)"', file)

@@ -97,7 +97,7 @@ def site(sandbox, clients, program, namespace, tmp_path):
         tripwire.shutdown()
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_first_update_killed_at_each_step_converges_and_leaves_no_daemon_set_behind(site, tmp_path, capsys):
     # These are made side by side, and any may reach the state first. Only a new generation is written again.
     for step, rotation in ((ACCOUNT, 9), (STORE, 8), (HASH, None)):
@@ -148,7 +148,7 @@ def test_rotations_killed_at_each_step_and_followed_by_other_changes_lose_no_pas
     assert set(site.stored().values()) == {newest}
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_nothing_is_published_while_a_node_is_down_or_none_is_selected(site):
     stalls = ("failed to fully initialize", "--continue-on-error")
     site.nodes[0].down = True

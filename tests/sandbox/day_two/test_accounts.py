@@ -37,7 +37,7 @@ def uids(accounts):
 
 
 @pytest.mark.both_clis
-@pytest.mark.parametrize("preview", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("preview", [False, pytest.param(True, marks=pytest.mark.thorough)])
 def test_an_account_outlives_a_change_of_its_mode_or_its_owner(edits, accounts, preview):
     edits.release(
         irsa("a", "patched")

@@ -13,7 +13,7 @@ def dns(name, **keywords):
 
 
 @pytest.mark.both_clis
-@pytest.mark.parametrize("preview", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("preview", [False, pytest.param(True, marks=pytest.mark.thorough)])
 def test_no_edit_and_no_destroy_deletes_the_namespace(edits, clients, live, namespace, preview):
     changes = {
         "off": {"create_namespace": False},

@@ -48,7 +48,7 @@ ONE, ALL, NONE = (["one"], ["one"]), (["one", "two"], ["one", "two"]), ([], [])
 
 
 @pytest.mark.both_clis
-@pytest.mark.parametrize("preview", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("preview", [False, pytest.param(True, marks=pytest.mark.thorough)])
 def test_a_new_key_or_component_name_changes_nothing(edits, granted, preview):
     edits.release(both({"a": "one", "b": "two"}))
     renamed = both({"x": "one", "b": "two"})

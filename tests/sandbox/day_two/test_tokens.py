@@ -45,7 +45,13 @@ def test_a_bootstrap_token_is_changed_in_place(edits, clients, live):
 
 
 @pytest.mark.both_clis
-@pytest.mark.parametrize("written", ["secrets", "serviceaccounts", "serviceaccounts kubeauth-rotation-2"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        *(pytest.param(each, marks=pytest.mark.thorough) for each in ("secrets", "serviceaccounts")),
+        "serviceaccounts kubeauth-rotation-2",
+    ],
+)
 def test_a_rotation_that_is_killed_can_be_finished(edits, sandbox, live, written):
     with Tripwire(sandbox.layout) as tripwire:
 

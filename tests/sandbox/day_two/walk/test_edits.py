@@ -54,6 +54,7 @@ def cluster(sandbox, secret_classes):
     surroundings.remove_cluster_wide_rights(connect())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("table", "entries"), list(stacks()))
 def test_each_edit_costs_what_the_table_says(sandbox, clients, cluster, release, table, entries):
     by_first_code = defaultdict(dict)
