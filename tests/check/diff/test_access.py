@@ -104,13 +104,43 @@ def test_an_export_of_the_same_objects_is_no_change():
     assert is_empty(diff(BASE, str(export(API, READER, BOUND, pod("shop/api", "api")))))
 
 
-def test_an_account_is_renamed_only_with_its_workloads():
-    moved = [account("shop/web"), READER, reads("shop/web")]
-    found = between([API, READER, BOUND, pod("shop/api", "api")], [*moved, pod("shop/api", "web")])
+def app(name, workload=None, **container):
+    containers = [{"name": name, "image": "shop:1", **container}]
+    own = pod(f"shop/{workload or name}", name, containers=containers)
+    return [account(f"shop/{name}"), READER, reads(f"shop/{name}"), own]
+
+
+@pytest.mark.parametrize("after", [app("web"), app("web", "api"), app("web", "api", image="shop:2")])
+def test_an_account_is_renamed_if_its_workload_keeps_its_name_or_its_program(after):
+    found = between(app("api"), after)
     assert is_empty(found)
     assert found.renamed == [{"before": "ServiceAccount/shop/api", "after": "ServiceAccount/shop/web"}]
-    found = between([API, READER, BOUND, pod("shop/api", "api")], [*moved, pod("shop/web", "web")])
-    assert (rows(found.lost), len(found.gained)) == (GAIN, 2)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"image": "other:1"}),
+        ({}, {"command": ["sh"]}),
+        ({"args": ["serve"]}, {"args": ["migrate"]}),
+        ({"image": None}, {"image": None}),
+    ],
+)
+def test_another_program_with_the_same_rights_is_another_subject(before, after):
+    found = between(app("api", **before), app("web", **after))
+    assert (rows(found.lost), len(found.gained), found.renamed) == (GAIN, 2, [])
+
+
+def test_the_same_program_under_another_name_shows_its_new_rights():
+    found = between(app("api"), [*app("web"), binding("shop/edits", "edit", "shop/web")])
+    assert "ServiceAccount/shop/web delete secrets in shop" in rows(found.gained)
+
+
+def test_a_name_prefix_is_a_rename():
+    files = {"a.yaml": dump(*app("api")), "kustomization.yaml": "resources: [a.yaml]\n"}
+    found = diff(files, files | {"kustomization.yaml": "resources: [a.yaml]\nnamePrefix: blue-\n"})
+    assert is_empty(found)
+    assert found.renamed == [{"before": "ServiceAccount/shop/api", "after": "ServiceAccount/shop/blue-api"}]
 
 
 def test_a_user_keeps_what_every_user_has():

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from kubeauth.check.model.clusters import DeclaredCluster
-from kubeauth.check.model.kubernetes import ServiceAccount
+from kubeauth.check.model.kubernetes import ServiceAccount, Workload
 from kubeauth.check.queries.diff import places
 from kubeauth.check.queries.diff.sides import Pairing, Side, are_stages
 from kubeauth.check.queries.kubernetes.subjects import Key
@@ -159,14 +159,19 @@ class Identities:
             is_nameless = not own or subject.name in blanks
             return hash((subject.kind, "" if is_nameless else _with_names(subject.name, blanks), beyond))
 
-        def used(named: Named, *rest: Hashable) -> Hashable:
+        def users(named: Named) -> Hashable:
             side, subject = named
-            users = surroundings(side, subject, _DEPTH, False), _workloads(named)
-            return (
-                (subject.namespace, self.of[side][subject].place, users, *rest)
-                if _is_renamable(named)
-                else None
-            )
+            return subject.namespace, self.of[side][subject].place, surroundings(side, subject, _DEPTH, False)
+
+        def used(named: Named, *rest: Hashable) -> Hashable:
+            titles = frozenset(each.safe_title for each in _workloads(named))
+            return (users(named), titles, *rest) if _is_renamable(named) else None
+
+        def running(named: Named) -> Hashable:
+            """A name prefix, or another name for a release, renames the workloads too."""
+            programs = frozenset(map(_program, _workloads(named)))
+            is_known = programs and None not in programs and _is_renamable(named)
+            return (users(named), programs, access(named)) if is_known else None
 
         def access(named: Named) -> Hashable:
             texts = frozenset(_with_names(text_of(each), blanks) for each in _rights(named))
@@ -175,6 +180,7 @@ class Identities:
         lone.by(lambda each: used(each, access(each)))
         lone.by(lambda each: used(each, each.subject.resource and each.subject.resource.ref))
         lone.by(used, _have_the_same_rights)
+        lone.by(running)
         self.renamed = [
             (old.subject, new.subject) for old, new in lone.pairs if old.subject.name != new.subject.name
         ]
@@ -230,12 +236,21 @@ def _is_renamable(named: Named) -> bool:
     return subject.kind in _RENAMABLE and (is_declared or subject.kind == "Unknown") and is_used
 
 
-def _workloads(named: Named) -> frozenset[str]:
+def _workloads(named: Named) -> Sequence[Workload]:
     graph = named.side.run.graph
     account = graph.about(named.subject.resource, ServiceAccount)
-    return (
-        frozenset(each.safe_title for each in graph.objects.workloads_of(account)) if account else frozenset()
-    )
+    return graph.objects.workloads_of(account) if account else ()
+
+
+def _program(workload: Workload) -> Hashable:
+    """What its containers run, or None if the input does not show that."""
+    lines = [
+        [each.body["image"], *each.body["command"].each(), *each.body["args"].each()]
+        for each in workload.all_containers
+    ]
+    if lines and all(word.is_literal for line in lines for word in line):
+        return workload.kind, tuple(tuple(word.spelled for word in line) for line in lines)
+    return None
 
 
 def _rights(named: Named) -> list[Right]:
