@@ -133,6 +133,6 @@ runs:
       run: |
         report="$RUNNER_TEMP/kubeauth-diff.md"
         if [ -f "$report" ]; then
-          "$RUNNER_TEMP/kubeauth/bin/python" -I "$GITHUB_ACTION_PATH/components/kubeauth/cli/changes/pull_request.py" \
+          "$RUNNER_TEMP/kubeauth/bin/python" -I -m kubeauth.cli.changes.pull_request \
             "$report" "$GITHUB_WORKFLOW|$GITHUB_JOB|$PATHS|$VAR_FILES|$VALUES|$STACK"
         fi

@@ -16,11 +16,12 @@ PROGRAMS = Path(__file__).with_name("programs")
 # Otherwise the program is the one named after the extra.
 PROGRAM_OF = {None: "plain", "policy": "plain", "sandbox": "plain"}
 UNIT_TESTS = ["tests/components", "tests/check", "tests/live", "tests/provider"]
-# These compare our facts about AWS with the data in botocore and moto, which is out of date in old ones.
+# These compare our facts about AWS with botocore, moto and pulumi-aws, which are out of date in old ones.
 NEED_CURRENT_DATA = [
     "tests/components/test_aws_addons.py::test_karpenter_passes_the_node_role_to_the_partitions_own_ec2",
     "tests/components/test_aws_grants_catalogue.py"
     "::test_managed_policies_exist_at_their_paths_and_the_check_knows_them",
+    "tests/check/terraform/test_terraform_names.py::test_the_sdk_has_each_name[aws_eks_addon]",
 ]
 # The oldest SDK serves transforms only to a real engine.
 NEEDS_CURRENT_SDK = "tests/check/test_failed_programs.py::test_an_error_within_a_transform_keeps_its_line"

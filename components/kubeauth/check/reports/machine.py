@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -114,7 +114,7 @@ def _sarif_location(resources: Sequence[str], position: Position | None) -> dict
         "logicalLocations": [{"fullyQualifiedName": each, "kind": "resource"} for each in resources]
     }
     if position:
-        path = PurePath(_in_repository(position.file).encode(errors="replace").decode())
+        path = Path(_in_repository(position.file).encode(errors="replace").decode())
         uri = path.as_uri() if path.is_absolute() else quote(path.as_posix())
         location["physicalLocation"] = {
             "artifactLocation": {"uri": uri},
