@@ -51,9 +51,10 @@ test-judges: $(READY)
 test-terraform: $(READY)
 	$(BIN)/pytest tests/sandbox/terraform_agrees.py $(ARGS)
 
-# Needs git and the package registries.
+# Needs git and the package registries. Two of its tests run all the unit tests, which takes over 7 minutes.
 test-install: $(READY)
-	$(BIN)/pytest -n 2 --maxschedchunk 1 tests/install/installed.py tests/install/as_documented.py $(ARGS)
+	$(BIN)/pytest -n 2 --maxschedchunk 1 -o faulthandler_timeout=1800 \
+		tests/install/installed.py tests/install/as_documented.py $(ARGS)
 
 # ARGS=--release=COMMIT counts that commit as released.
 record: $(READY)
