@@ -41,7 +41,7 @@ def spoiled(resources, path, new):
     return changed
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", BREAKING)
 def test_a_wrong_type_anywhere_in_an_export(name):
     resources, chosen = Stack(name, "broken").resources, random.Random(name)

@@ -181,7 +181,7 @@ def links(setup):
     return found
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @settings(max_examples=12, derandomize=True, deadline=None)
 @given(setups)
 def test_every_changed_link_is_found(setup):

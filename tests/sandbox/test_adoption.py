@@ -160,7 +160,7 @@ def test_a_role_moves_from_irsa_to_pod_identity_with_both_logins_in_between(clie
         clients.assume_role(before["role"][0], clients.account_token(namespace, "api", "sts.amazonaws.com"))
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_external_dns_moves_to_pod_identity_and_keeps_both_roles(program, namespace):
     source = f"""
         import pulumi_aws as aws

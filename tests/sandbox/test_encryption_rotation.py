@@ -119,7 +119,7 @@ def key(name, stage, **more):
     return {"name": name, "stage": stage, **more}
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_full_rotation_keeps_every_object_readable(operator, monkeypatch):
     assert operator.raw() == {b"plain": 12}
     operator.deploy([key("k1", "write")])

@@ -111,7 +111,7 @@ def test_a_slip_is_refused_before_any_file_is_emitted(stack, program):
     assert (stack.delivered(), program.outputs()["file"], stack.kept()) == (file, file, kept)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_keys_outlive_removal_and_replacement_and_follow_an_alias(stack, program, clients):
     file, kept = stack.delivered(), stack.kept()
     k1 = next(urn for urn in kept if urn.endswith("key:k1"))

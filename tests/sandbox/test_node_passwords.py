@@ -120,7 +120,7 @@ def test_a_first_update_killed_at_each_step_converges_and_leaves_no_daemon_set_b
     assert site.on_nodes() == [site.run_from_docs("base64decode")] * 3 == [password] * 3
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_rotations_killed_at_each_step_and_followed_by_other_changes_lose_no_password(site):
     first = site.converge(rotation=1)
     assert site.kill_at(STORE, rotation=2) == site.kill_at(HASH, rotation=3) == [first, first]

@@ -17,7 +17,7 @@ def access(name, level):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_renaming_one_component_and_removing_the_other_leaves_the_right_to_log_in(sandbox, edits, namespace):
     def held():
         with azure_store.opened(sandbox.layout) as stored, gcp.stored(sandbox.layout) as google:

@@ -44,7 +44,7 @@ def of_eks(steps):
     return [step for step in steps if step[1] != "Sleep"]
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_an_entry_gives_exactly_what_each_edit_says(edits, role, rights):
     edits.write(access("a", role, "edit", "[NS]")).up()
     assert rights() == {"own": "write"}
@@ -72,7 +72,7 @@ def test_an_entry_gives_exactly_what_each_edit_says(edits, role, rights):
         rights()
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_policy_that_somebody_else_gave_the_entry_is_left_alone(edits, role, rights):
     def add(level, more=""):
         return access("a", role, level, "['default']", f"mapping='existing-entry', {more}")
@@ -98,7 +98,7 @@ policy = pulumi_aws.eks.AccessPolicyAssociation(
     assert rights() == {"own": "write"}
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_aws_auth_keeps_the_rows_of_others(edits, clients, live, role, rights):
     nodes = "# nodes\n- rolearn: arn:aws:iam::123456789012:role/node\n  groups: [system:nodes]\n"
     create = ("create", "configmap", "aws-auth", "-n", "kube-system", f"--from-literal=mapRoles={nodes}")

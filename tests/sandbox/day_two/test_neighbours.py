@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.thorough
 
 IRSA = "aws.IrsaRole('api', oidc_provider_arn=OIDC, namespace=NS, service_account='api', {})\n".format
 KEY = "import pulumi_aws; key = aws.EksEncryptionKey('prod')\n"
