@@ -150,6 +150,7 @@ def links(setup):
 
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(setups)
+@pytest.mark.thorough
 def test_every_changed_link_is_found(setup):
     for link in links(setup):
         verdicts, checked = outcome(setup, changing(*link))

@@ -200,6 +200,7 @@ def breaks(case):
 # Without shrinking, which would take minutes: each example starts two programs.
 @settings(max_examples=6, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(CASES)
+@pytest.mark.thorough
 def test_it_works_until_any_one_link_is_changed(case):
     checked = check(program(case))
     assert checked.findings == []

@@ -115,6 +115,7 @@ def test_an_incomplete_answer_leaves_its_subject_unread_and_not_absent(read, num
         assert (bool(source.unread), source.absent) == (True, set()), answer
 
 
+@pytest.mark.thorough
 def test_any_edit_of_an_answer_is_read_or_said_to_be_unread(read):
     @seeded(100)
     @given(st.one_of([st.tuples(st.just(number), edits_of(each)) for number, each in enumerate(ANSWERS)]))

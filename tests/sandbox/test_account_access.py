@@ -199,6 +199,7 @@ def test_with_bootstrap_tokens_off_and_lifetimes_capped_an_account_is_the_way_in
     assert {each.name for each in tmp_path.iterdir()} == {long_name, "off"}
 
 
+@pytest.mark.thorough
 def test_pending_denied_and_forbidden_are_explained(clients, namespace, declare, csr, tmp_path):
     declare(ServiceAccountAccess, "none")
     declare(ServiceAccountAccess, "manual", request_node_certificates=True)

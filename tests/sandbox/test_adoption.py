@@ -100,6 +100,7 @@ def test_hand_written_resources_are_taken_over_by_alias(clients, program, namesp
     assert program.planned() == set()
 
 
+@pytest.mark.thorough
 def test_resources_outside_pulumi_are_taken_over_by_import(tier, clients, program, namespace):
     roles = clients.aws("iam")
     made = roles.create_role(RoleName=namespace, Path="/shop/", AssumeRolePolicyDocument=old_trust(namespace))
@@ -128,6 +129,7 @@ def test_resources_outside_pulumi_are_taken_over_by_import(tier, clients, progra
     assert ":aud" in json.dumps(stored_roles.load(roles, namespace).trust)
 
 
+@pytest.mark.thorough
 def test_a_role_moves_from_irsa_to_pod_identity_with_both_logins_in_between(clients, program, namespace):
     def admits_pods(name):
         tags = {

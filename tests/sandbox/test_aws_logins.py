@@ -102,6 +102,7 @@ def test_patching_takes_over_the_annotation_and_leaves_the_account(clients, prog
     assert left["metadata"]["annotations"]["owner"] == "helm"
 
 
+@pytest.mark.thorough
 def test_the_second_hop_works_and_a_new_role_restarts_the_pod(clients, program, namespace):
     source = f"""
         import pulumi_aws as aws

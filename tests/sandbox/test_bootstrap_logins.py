@@ -103,6 +103,7 @@ def token_program(keywords):
     """
 
 
+@pytest.mark.thorough
 def test_an_expired_token_stays_expired_until_it_is_rotated(clients, program):
     def exists(outputs):
         return outputs["token"][:6] in clients.kubectl("get", "secrets", "--namespace=kube-system")

@@ -114,6 +114,7 @@ def test_a_user_with_too_few_rights_learns_which(clients, namespace):
     assert "lack the permission to get secrets" in refused.out
 
 
+@pytest.mark.thorough
 def test_a_cluster_that_refuses_them_is_told_from_a_bad_secret(clients, restart_api_server):
     restart_api_server({"enable-bootstrap-token-auth": "false"})
     for found in (doctor(clients, "bootstrap", "--yes"), examine(clients, stored(clients), "--yes")):

@@ -91,6 +91,7 @@ def test_hand_written_resources_are_taken_over_by_alias(clients, program, namesp
     assert program.planned() == set()
 
 
+@pytest.mark.thorough
 def test_resources_outside_pulumi_are_taken_over_by_import(clients, program, namespace):
     program.write(hand_written(namespace, "retain_on_delete=True")).up()
     program.pulumi("destroy", "--yes", "--skip-preview")

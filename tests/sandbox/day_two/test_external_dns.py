@@ -47,6 +47,7 @@ def test_no_edit_and_no_destroy_deletes_the_namespace(edits, clients, live, name
     assert untouched()
 
 
+@pytest.mark.thorough
 def test_records_are_not_orphaned_without_a_word(edits, live, namespace):
     def declared(**keywords):
         return dns("dns", namespace=namespace, create_namespace=False, **keywords)

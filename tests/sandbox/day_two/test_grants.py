@@ -60,6 +60,7 @@ def test_a_new_key_or_component_name_changes_nothing(edits, granted, preview):
     assert granted() == ONE
 
 
+@pytest.mark.thorough
 def test_keys_that_trade_their_grants_are_refused(edits, granted):
     edits.release(both({"a": "one", "b": "two"}))
     edits.refused(both({"a": "two", "b": "one"}), "would take over what .* has now")

@@ -52,6 +52,7 @@ def test_a_bootstrap_token_is_changed_in_place(edits, clients, live):
         "serviceaccounts kubeauth-rotation-2",
     ],
 )
+@pytest.mark.thorough
 def test_a_rotation_that_is_killed_can_be_finished(edits, sandbox, live, written):
     with Tripwire(sandbox.layout) as tripwire:
 
